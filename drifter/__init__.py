@@ -1,0 +1,3 @@
+"""Find out whether an agent survives a change to its MCP tools."""
+
+__version__ = "0.2.0"

@@ -1,0 +1,62 @@
+"""Reading with a size limit, and writing that a crash cannot tear."""
+
+import os
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from drifter.base.errors import UsageError
+
+MAX_BYTES = 256 << 20
+
+
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
+    try:
+        if path.stat().st_size > limit:
+            raise UsageError(f"{path} is larger than the limit of {limit >> 20} MB. Split it, or leave part out.")
+        return path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with its byte order mark and line endings as they are."""
+    try:
+        return read_bytes(path).decode()
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def write_atomically(path: Path, content: str | bytes, mode: int = 0o600) -> None:
+    """Replace the file whole or not at all. An existing file keeps its mode, and a link stays a link."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            if path.exists():
+                draft.chmod(path.stat().st_mode)
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def private_folder(path: Path) -> Path:
+    """Make a folder that only its owner can read. A new one hides itself from git."""
+    if not path.is_dir():
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (path / ".gitignore").write_text("*\n")
+    return path
+
+
+def private_opener(name: str, flags: int) -> int:
+    return os.open(name, flags, 0o600)
+
+
+def lock(path: Path, timeout: float = -1) -> AbstractContextManager[object]:
+    """A lock between processes that dies with its holder. Raises TimeoutError if it stays taken."""
+    from filelock import FileLock
+
+    return FileLock(path, timeout=timeout, mode=0o600)

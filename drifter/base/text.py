@@ -1,0 +1,49 @@
+"""Small things done to names and sentences."""
+
+import re
+import sys
+from collections.abc import Iterable
+from functools import lru_cache
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+")
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+
+
+@lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
+    """The lower-case words of a name in any of the usual cases."""
+    return tuple(word.lower() for word in _WORD.findall(name))
+
+
+def singular(word: str) -> str:
+    if word.endswith("ies"):
+        return word[:-3] + "y"
+    if word.endswith(("ches", "shes", "xes", "sses")):
+        return word[:-2]
+    return word[:-1] if word.endswith("s") and not word.endswith(("ss", "us")) else word
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def quoted(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def clip(text: str, limit: int = 80) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def slug(text: str, limit: int = 48) -> str:
+    return re.sub(r"[\W_]+", "-", text.lower())[:limit].strip("-")
+
+
+def printable(text: str) -> str:
+    """The text with whatever could steer a terminal, or break XML, written out as an escape."""
+    return re.sub(_CONTROL, lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    """Tell the user something on stderr, which is never part of a result or of the wire."""
+    print(f"drifter: {printable(message)}", file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""Calls, trajectories and manifests; shapes and redaction; the corpus and fixture formats."""

@@ -1,0 +1,169 @@
+"""Fixtures: real contents with secrets redacted, one YAML document per server, readable in a pull request."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from drifter.base import yamlfile
+from drifter.base.convert import convert
+from drifter.base.errors import UsageError
+from drifter.trace.ids import timeless
+from drifter.trace.model import CALL, GET_PROMPT, READ_RESOURCE, Call, Json, Manifest, Outcome, Recording, text_result
+
+VERSION = 1
+
+
+class _Entry(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
+    step: int | None = None
+    tool: str | None = None
+    prompt: str | None = None
+    resource: str | None = None
+    arguments: Json = {}
+    outcome: Outcome = "ok"
+    confirmed: bool = False
+    overlap: int = 0
+    text: str | None = None
+    result: Json | None = None
+
+
+class _Take(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    calls: list[_Entry]
+    complete: bool = True
+
+
+class _Response(Struct, forbid_unknown_fields=True):
+    tool_name: str
+    result: Json
+    arguments: Json = {}
+
+
+class _Document(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    version: int
+    server: str
+    prompt: str | None = None
+    date: str | None = None
+    responses: list[_Response] = []
+    recordings: list[_Take] = []
+    manifest: Manifest | None = None
+
+
+@dataclass
+class Fixture:
+    prompt: str | None = None
+    date: str | None = None
+    manifests: dict[str, Manifest] = field(default_factory=dict)
+    recordings: list[Recording] = field(default_factory=list)
+    authored: list[Call] = field(default_factory=list)
+
+    @property
+    def servers(self) -> list[str]:
+        return list(dict.fromkeys([*self.manifests, *(call.server for call in self.authored)]))
+
+    def add(self, recording: Recording) -> bool:
+        """Keep the recording unless it is here already. One that ran to its end supersedes blocked ones."""
+        known = {_identity(kept) for kept in self.recordings}
+        if _identity(recording) in known:
+            return False
+        self.recordings.append(recording)
+        if any(kept.complete and not kept.blocked for kept in self.recordings):
+            self.recordings = [kept for kept in self.recordings if not kept.blocked]
+        return recording in self.recordings
+
+
+def _identity(recording: Recording) -> str:
+    calls = [[call.server, call.name, call.arguments, call.outcome, call.result] for call in recording.calls]
+    return timeless({"calls": calls, "complete": recording.complete})
+
+
+def read_fixture(path: Path) -> Fixture:
+    fixture, takes = Fixture(), dict[int, tuple[list[tuple[int, Call]], bool]]()
+    for number, raw in enumerate(yamlfile.read(path)):
+        if raw is None:
+            continue
+        place = partial(yamlfile.place, path, document=number)
+        if isinstance(raw, dict) and isinstance(raw.get("version"), int) and raw["version"] > VERSION:
+            raise UsageError(f"{path} was written by a newer Drifter. Upgrade to read it.")
+        document = convert(raw, _Document, place)
+        fixture.prompt, fixture.date = document.prompt or fixture.prompt, document.date or fixture.date
+        if document.manifest:
+            if not all(isinstance(tool.get("name"), str) for tool in document.manifest.tools):
+                raise UsageError(f"{place(['manifest', 'tools'])}: every tool needs a `name`.")
+            fixture.manifests[document.server] = document.manifest
+        for index, response in enumerate(document.responses):
+            if not isinstance(response.result.get("content"), list):
+                raise UsageError(
+                    f"{place(['responses', index, 'result'])}: a result needs `content`, a list of blocks such as "
+                    "{type: text, text: ...}."
+                )
+            outcome: Outcome = "error" if response.result.get("isError") is True else "ok"
+            call = Call(response.tool_name, response.arguments, response.result, outcome, server=document.server)
+            fixture.authored.append(call)
+        for index, take in enumerate(document.recordings):
+            steps = takes.setdefault(index, ([], take.complete))[0]
+            for position, entry in enumerate(take.calls):
+                if not (entry.tool or entry.prompt or entry.resource):
+                    where = place(["recordings", index, "calls", position])
+                    raise UsageError(f"{where}: a call needs a `tool`, a `prompt` or a `resource`.")
+                steps.append((entry.step or 0, _call(entry, document.server)))
+    if not fixture.servers:
+        raise UsageError(f"{path} holds no manifest and no responses. Make one with `drifter record`.")
+    for steps, complete in takes.values():
+        calls = [call for _, call in sorted(steps, key=lambda step: step[0])]
+        fixture.recordings.append(Recording(calls, complete=complete))
+    return fixture
+
+
+def _call(entry: _Entry, server: str) -> Call:
+    result = entry.result if entry.text is None else text_result(entry.text, error=entry.outcome == "error")
+    if entry.resource:
+        name, method, arguments = READ_RESOURCE, READ_RESOURCE, {"uri": entry.resource}
+    else:
+        name, method, arguments = entry.tool or entry.prompt or "", CALL if entry.tool else GET_PROMPT, entry.arguments
+    return Call(
+        name, arguments, result, entry.outcome, method, server, confirmed=entry.confirmed, overlap=entry.overlap
+    )
+
+
+def _entry(call: Call, step: int | None) -> _Entry:
+    entry = _Entry(step, outcome=call.outcome, confirmed=call.confirmed, overlap=call.overlap, result=call.result)
+    if call.method == READ_RESOURCE:
+        entry.resource = call.arguments["uri"]
+    else:
+        entry.arguments = call.arguments
+        setattr(entry, "tool" if call.method == CALL else "prompt", call.name)
+    match call.result:
+        case {"content": [{"text": str(text)}]} if call.result == text_result(text, error=call.outcome == "error"):
+            entry.text, entry.result = text, None
+    return entry
+
+
+def render_fixture(fixture: Fixture) -> str:
+    documents = []
+    for server in fixture.servers:
+        authored = [call for call in fixture.authored if call.server == server]
+        responses = [_Response(call.name, call.result or {}, call.arguments) for call in authored]
+        takes = [_take(recording, server) for recording in fixture.recordings]
+        document = _Document(VERSION, server, fixture.prompt, fixture.date, responses, takes)
+        document.manifest = fixture.manifests.get(server)
+        documents.append(_sharing_repeats(msgspec.to_builtins(document)))
+    return yamlfile.dump(*documents)
+
+
+def _take(recording: Recording, server: str) -> _Take:
+    """One server's part of a recording. Steps keep the order across servers."""
+    several = len({call.server for call in recording.calls}) > 1
+    numbered = enumerate(recording.calls, 1)
+    entries = [_entry(call, step if several else None) for step, call in numbered if call.server == server]
+    return _Take(entries, recording.complete)
+
+
+def _sharing_repeats(document: Json) -> Json:
+    """Make equal calls one object, so that YAML writes the contents once."""
+    seen: dict[bytes, Any] = {}
+    for take in document.get("recordings", []):
+        take["calls"] = [seen.setdefault(msgspec.json.encode(entry), entry) for entry in take["calls"]]
+    return document

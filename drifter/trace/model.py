@@ -1,0 +1,77 @@
+"""What a server offers, and what passed between it and an agent."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Json = dict[str, Any]
+
+CALL, READ_RESOURCE, GET_PROMPT = "tools/call", "resources/read", "prompts/get"
+
+# error: the tool reported one. fault: a protocol error. unanswered: cancelled or cut off. blocked: never sent.
+Outcome = Literal["ok", "error", "fault", "unanswered", "blocked"]
+
+
+class Manifest(Struct, omit_defaults=True):
+    info: Json = {}
+    instructions: str | None = None
+    tools: list[Json] = []
+    prompts: list[Json] = []
+    resources: list[Json] = []
+    templates: list[Json] = []
+
+    def by_name(self) -> dict[str, Json]:
+        return {tool["name"]: tool for tool in self.tools}
+
+    def same_version(self, other: "Manifest") -> bool:
+        return self is other or (self.by_name() == other.by_name() and self.info == other.info)
+
+
+class Call(Struct, omit_defaults=True, gc=False):
+    """One logical call. In the corpus, `arguments` and `result` are shapes and `paths` holds digested paths."""
+
+    name: str
+    arguments: Json = {}
+    result: Json | None = None
+    outcome: Outcome = "ok"
+    method: str = CALL
+    server: str = ""
+    ms: float = 0.0
+    confirmed: bool = False
+    overlap: int = 0  # how many of the calls before it were answered while it was in flight
+    paths: list[str] = []
+
+
+class Recording(Struct):
+    """The calls of one session, in the order in which they were answered."""
+
+    calls: list[Call]
+    store: Literal["authored", "fixture", "corpus"] = "fixture"
+    complete: bool = True
+
+    @property
+    def blocked(self) -> list[Call]:
+        return [call for call in self.calls if call.outcome == "blocked"]
+
+
+def text_result(text: str, *, error: bool = False) -> Json:
+    return {"content": [{"type": "text", "text": text}]} | ({"isError": True} if error else {})
+
+
+def leaves(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], Any]]:
+    """Every scalar and empty container in a JSON value, with the keys and indexes that lead to it."""
+    if value and isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*path, key))
+    else:
+        yield path, value
+
+
+def map_text(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of a JSON value with every string in it changed, keys included."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {change(key): map_text(item, change) for key, item in value.items()}
+    return [map_text(item, change) for item in value] if isinstance(value, list) else value

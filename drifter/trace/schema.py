@@ -1,0 +1,167 @@
+"""Reading JSON Schemas: references, unions and arrays are looked through, to the parameters that they describe."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from drifter.trace.model import Json
+
+MAX_DEPTH = 8
+MAX_PARAMETERS = 2000
+BRANCHES = ("allOf", "anyOf", "oneOf")
+Path = tuple[str, ...]
+
+
+def resolve(root: Json, reference: Any) -> Json | None:
+    """What a local `$ref` points at. Nothing is ever fetched."""
+    if not isinstance(reference, str) or not (reference == "#" or reference.startswith("#/")):
+        return None
+    node: Any = root
+    for step in unquote(reference).split("/")[1:]:
+        try:
+            node = node[int(step) if isinstance(node, list) else step.replace("~1", "/").replace("~0", "~")]
+        except (LookupError, TypeError, ValueError):
+            return None
+    return node if isinstance(node, dict) else None
+
+
+def members(schema: Json, keyword: str) -> list[Json]:
+    value = schema.get(keyword)
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+
+
+def variants(root: Json, schemas: list[Json], *, items: bool = False) -> list[Json]:
+    """These schemas and all that they refer to or branch into; with `items`, through arrays too."""
+    found: dict[int, Json] = {}
+    pending = schemas[::-1]
+    while pending:
+        if id(schema := pending.pop()) in found:
+            continue
+        found[id(schema)] = schema
+        keywords = (*BRANCHES, "items", "prefixItems") if items else BRANCHES
+        inner = [member for keyword in keywords for member in members(schema, keyword)]
+        if (target := resolve(root, schema.get("$ref"))) is not None:
+            inner.append(target)
+        pending += inner[::-1]
+    return list(found.values())
+
+
+def properties(schema: Json) -> Json:
+    found = schema.get("properties")
+    return found if isinstance(found, dict) else {}
+
+
+def required(schema: Json) -> list[str]:
+    found = schema.get("required")
+    return found if isinstance(found, list) else []
+
+
+def input_schema(tool: Json) -> Json:
+    found = tool.get("inputSchema")
+    return found if isinstance(found, dict) else {}
+
+
+class Parameter:
+    """A named value at any depth. Array levels are not part of its path."""
+
+    def __init__(self, root: Json, path: Path, schemas: list[Json], required: bool) -> None:
+        self.root, self.path, self.schemas, self.required = root, path, schemas, required
+
+    @classmethod
+    def of(cls, schema: Json) -> "Parameter":
+        return cls(schema, (), [schema], True)
+
+    @property
+    def name(self) -> str:
+        return self.path[-1]
+
+    @cached_property
+    def forms(self) -> list[Json]:
+        return variants(self.root, self.schemas)
+
+    def get(self, keyword: str, missing: Any = None) -> Any:
+        return next((form[keyword] for form in self.forms if keyword in form), missing)
+
+    @property
+    def description(self) -> str:
+        found = self.get("description")
+        return found if isinstance(found, str) else ""
+
+    @cached_property
+    def has_default(self) -> bool:
+        return any("default" in form for form in self.forms)
+
+    @cached_property
+    def types(self) -> frozenset[str]:
+        named = (form.get("type") for form in self.forms)
+        return frozenset(str(one) for name in named if name for one in (name if isinstance(name, list) else [name]))
+
+    @cached_property
+    def children(self) -> dict[str, "Parameter"]:
+        holders = variants(self.root, self.schemas, items=True)
+        optional = {id(form) for holder in holders for form in _optional_branches(self.root, holder)}
+        needed = {name for holder in holders if id(holder) not in optional for name in required(holder)}
+        found: dict[str, list[Json]] = {}
+        for holder in holders:
+            for name, schema in properties(holder).items():
+                found.setdefault(name, []).append(schema if isinstance(schema, dict) else {})
+        return {name: Parameter(self.root, (*self.path, name), found[name], name in needed) for name in found}
+
+    def descendants(self) -> Iterator["Parameter"]:
+        """Breadth first. A recursive schema is entered once, and the walk is bounded."""
+        pending = [(child, frozenset[int]()) for child in self.children.values()]
+        for parameter, above in pending:
+            yield parameter
+            own = {id(schema) for schema in parameter.schemas}
+            if len(parameter.path) < MAX_DEPTH and len(pending) < MAX_PARAMETERS:
+                inner = parameter.children.values()
+                pending += [(child, above | own) for child in inner if id(child.schemas[0]) not in above | own]
+
+
+def _optional_branches(root: Json, schema: Json) -> list[Json]:
+    """The object branches of a union that has several, since no one of them says what is required."""
+    branches = variants(root, members(schema, "anyOf") + members(schema, "oneOf"))
+    objects = [form for form in branches if properties(form) or required(form)]
+    return objects if len(objects) > 1 else []
+
+
+def parameters(tool: Json) -> list[Parameter]:
+    return list(Parameter.of(input_schema(tool)).descendants())
+
+
+class Violation(NamedTuple):
+    message: str
+    value: Any
+
+
+class Validator:
+    """Checks values against a schema. One that cannot be compiled accepts everything, as its server may."""
+
+    def __init__(self, schema: Json) -> None:
+        import jsonschema_rs
+
+        self._root = Parameter.of(schema)
+        try:
+            self._compiled: Any = jsonschema_rs.validator_for(schema, offline=True, validate_formats=False)
+        except (ValueError, jsonschema_rs.ReferencingError):
+            self._compiled = None
+
+    def accepts(self, value: Any) -> bool:
+        return self._compiled is None or bool(self._compiled.is_valid(value))
+
+    def violations(self, value: Any) -> list[Violation]:
+        """What a server would refuse. It fills in a required parameter that has a default, so that is not one."""
+        found = []
+        for error in () if self.accepts(value) else self._compiled.iter_errors(value):
+            names = [step for step in error.instance_path if isinstance(step, str)]
+            if error.kind.name != "required" or not self._has_default([*names, error.kind.property]):
+                where = f"{'.'.join(map(str, error.instance_path))}: " if error.instance_path else ""
+                found.append(Violation(where + error.message[:300], error.instance))
+        return found
+
+    def _has_default(self, names: list[str]) -> bool:
+        parameter: Parameter | None = self._root
+        for name in names:
+            parameter = parameter and parameter.children.get(name)
+        return bool(parameter and parameter.has_default)
