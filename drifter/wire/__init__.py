@@ -1,0 +1,1 @@
+"""Moving MCP messages over stdio and HTTP. Knows nothing of recording."""

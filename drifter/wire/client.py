@@ -1,0 +1,92 @@
+"""A small blocking client, for when Drifter itself has something to ask a live server."""
+
+import contextlib
+import itertools
+import queue
+import threading
+from typing import Self
+
+from drifter import __version__
+from drifter.base.errors import UsageError
+from drifter.wire import message as rpc
+from drifter.wire.message import Json
+from drifter.wire.peer import Connect
+
+_INFO = {"name": "drifter", "version": __version__}
+_MAX_PAGES = 1000
+
+
+class Client:
+    def __init__(self, connect: Connect, name: str, timeout: float = 60) -> None:
+        self.name, self.timeout = name, timeout
+        self.hello: Json = {}
+        self._inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._numbers = itertools.count(1)
+        self._meta: Json = {}
+        self._lock = threading.Lock()
+        self._peer = connect(self._inbox.put)
+
+    def __enter__(self) -> Self:
+        try:
+            self._open()
+        except BaseException:
+            self._peer.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._peer.close()
+
+    def _open(self) -> None:
+        """The handshake goes first, because some legacy servers exit when they are probed."""
+        hello = {"protocolVersion": rpc.LEGACY[-1], "capabilities": {}, "clientInfo": _INFO}
+        first = self.ask("initialize", hello)
+        if "result" in first:
+            self.hello = rpc.part(first, "result")
+            self._peer.send(rpc.encode(rpc.request(None, "notifications/initialized")))
+            return
+        self._meta = {"_meta": {rpc.VERSION: rpc.MODERN, rpc.CAPABILITIES: {}, rpc.CLIENT_INFO: _INFO}}
+        self.hello = rpc.part(self.ask("server/discover"), "result")
+        if not self.hello:
+            problem = rpc.part(first, "error").get("message")
+            raise UsageError(f"Server `{self.name}` refused to connect ({problem}). Check its entry in drifter.yaml.")
+
+    def ask(self, method: str, params: Json | None = None) -> Json:
+        """The whole reply, which holds `result` or `error`."""
+        with self._lock:
+            number = next(self._numbers)
+            self._peer.send(rpc.encode(rpc.request(number, method, (params or {}) | self._meta)))
+            while True:
+                for message in self._receive(method):
+                    if rpc.is_request(message):
+                        refusal = rpc.failure(message, rpc.UNKNOWN_METHOD, "Method not found")
+                        self._peer.send(rpc.encode(rpc.reply(message, {}) if message["method"] == "ping" else refusal))
+                    elif "method" not in message and message.get("id") == number:
+                        return message
+
+    def _receive(self, method: str) -> list[Json]:
+        advice = "Run its command by hand to see why."
+        try:
+            data = self._inbox.get(timeout=self.timeout)
+        except queue.Empty:
+            raise UsageError(f"Server `{self.name}` did not answer {method} in {self.timeout:g} s. {advice}") from None
+        if not data:
+            self._inbox.put(data)
+            raise UsageError(f"Server `{self.name}` exited before it answered {method}. {advice}")
+        with contextlib.suppress(ValueError):
+            return rpc.parse(data)
+        return []
+
+    def listing(self, method: str) -> list[Json]:
+        """All pages of a list, or nothing if the server does not offer it."""
+        if method != "tools/list" and method.partition("/")[0] not in rpc.part(self.hello, "capabilities"):
+            return []
+        items: list[Json] = []
+        cursors: list[object] = []
+        while len(cursors) < _MAX_PAGES:
+            page = rpc.part(self.ask(method, {"cursor": cursors[-1]} if cursors else {}), "result")
+            items += page.get(rpc.LISTS[method]) or []
+            if page.get("nextCursor") in (None, *cursors):
+                break
+            cursors.append(page["nextCursor"])
+        return items
