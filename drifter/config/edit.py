@@ -1,0 +1,73 @@
+"""Adding a task to drifter.yaml while every other byte, comments included, stays as it is."""
+
+import json
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import yaml
+
+from drifter.base import yamlfile
+from drifter.base.errors import UsageError
+from drifter.base.files import lock, private_folder, read_text, write_atomically
+from drifter.config.model import Task
+
+
+def add_task(path: Path, task: Task) -> None:
+    with lock(private_folder(path.parent / ".drifter") / "lock"):
+        before = read_text(path)
+        entry = json.loads(msgspec.json.encode(task))
+        entry = {key: value for key, value in entry.items() if value}
+        text = before.removeprefix("\ufeff")
+        after = _with_task(text.replace("\r\n", "\n"), entry)
+        if not _adds_only(text, after, task.id):
+            raise UsageError(f"Cannot add a task to {path} safely. Add this under `tasks:`\n{yamlfile.dump([entry])}")
+        after = after.replace("\n", "\r\n") if "\r\n" in before else after
+        write_atomically(path, before[: len(before) - len(text)] + after)
+
+
+def _adds_only(before: str, after: str, name: str) -> bool:
+    try:
+        old, new = (next(iter(yamlfile.parse(text.encode(), "")), None) or {} for text in (before, after))
+    except UsageError:
+        return False
+    *kept, added = new.get("tasks") or [{}]
+    return added.get("id") == name and new | {"tasks": kept} == old | {"tasks": old.get("tasks") or []}
+
+
+def _with_task(text: str, entry: dict[str, Any]) -> str:
+    top = yaml.compose(text, yaml.SafeLoader)
+    key, tasks = (
+        next(((key, value) for key, value in top.value if key.value == "tasks"), (None, None)) if top else (None, None)
+    )
+    block, flow = yamlfile.dump([entry]), json.dumps(entry, ensure_ascii=False)
+    if key is None and top and top.flow_style:
+        return _insert_flow(text, top, f'"tasks": [{flow}]')
+    if key is None or tasks is None:
+        return text + ("" if text.endswith("\n") or not text else "\n") + "tasks:\n" + textwrap.indent(block, "  ")
+    if isinstance(tasks, yaml.SequenceNode) and tasks.flow_style and (tasks.value or top.flow_style):
+        return _insert_flow(text, tasks, flow)
+    if isinstance(tasks, yaml.SequenceNode) and tasks.value:
+        end, indent = _end_of(tasks) - 1, " " * tasks.start_mark.column
+    else:
+        text = text[: key.end_mark.index + 1] + text[tasks.end_mark.index :]
+        end, indent = key.end_mark.index, "  "
+    text += "" if "\n" in text[end:] else "\n"
+    cut = text.index("\n", end) + 1
+    return text[:cut] + textwrap.indent(block, indent) + text[cut:]
+
+
+def _end_of(node: Any) -> int:
+    """Where the node's last value ends. Its own end mark lies beyond the comments that follow it."""
+    while not isinstance(node, yaml.ScalarNode) and not node.flow_style:
+        node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+    return int(node.end_mark.index)
+
+
+def _insert_flow(text: str, holder: Any, addition: str) -> str:
+    if not holder.value:
+        return text[: holder.start_mark.index + 1] + addition + text[holder.start_mark.index + 1 :]
+    last = holder.value[-1]
+    end = (last[1] if isinstance(last, tuple) else last).end_mark.index
+    return f"{text[:end]}, {addition}{text[end:]}"

@@ -1,0 +1,70 @@
+"""A server's entry with its variables filled in: all that is needed to reach it."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from drifter.base.errors import UsageError
+
+_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?}")
+SERVER_KEYS = frozenset(("name", "command", "url", "env", "headers", "cwd", "reset", "ignore_arguments"))
+
+
+class Launch(NamedTuple):
+    name: str
+    command: list[str]
+    url: str
+    env: dict[str, str]
+    headers: dict[str, str]
+    cwd: Path | None
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return self.env | self.headers
+
+
+def expand(text: str, owner: str) -> str:
+    def value(found: re.Match[str]) -> str:
+        name, default = found.groups()
+        if default is None and name not in os.environ:
+            raise UsageError(f"{owner} needs the variable {name}. Set it, or give a default: ${{{name}:-value}}.")
+        return os.environ.get(name) or default or ""
+
+    return _VARIABLE.sub(value, text)
+
+
+def launch_of(entry: Mapping[str, Any], root: Path) -> Launch:
+    """A server runs in the project's folder unless `cwd` says otherwise."""
+    owner = f"Server `{entry['name']}`"
+    command = [expand(word, owner) for word in entry.get("command") or ()]
+    env, headers = (
+        {name: expand(value or "", owner) for name, value in (entry.get(key) or {}).items()}
+        for key in ("env", "headers")
+    )
+    url = expand(entry.get("url") or "", owner)
+    if url and not re.match(r"https?://[^\s/]+", url, re.IGNORECASE):
+        raise UsageError(f"{owner} has a url that does not start with http:// or https://. Correct it in drifter.yaml.")
+    return Launch(entry["name"], command, url, env, headers, root / expand(entry.get("cwd") or ".", owner))
+
+
+def plain_entry(raw: Any, name: str | None) -> dict[str, Any] | None:
+    """The named server's entry if it is plainly sound, so that a mistake elsewhere in the file cannot stop a proxy."""
+    match raw:
+        case {"servers": list(entries)}:
+            chosen = [entry for entry in entries if isinstance(entry, dict) and name in (None, entry.get("name"))]
+        case _:
+            return None
+    if len(chosen) != 1 or not SERVER_KEYS.issuperset(entry := chosen[0]) or ("command" in entry) == ("url" in entry):
+        return None
+    command, tables = entry.get("command", [entry.get("url")]), [entry.get(key) or {} for key in ("env", "headers")]
+    if not (command and isinstance(command, list) and all(isinstance(table, dict) for table in tables)):
+        return None
+    texts = [
+        entry.get("name"),
+        entry.get("cwd", ""),
+        *command,
+        *(value for table in tables for value in table.values()),
+    ]
+    return entry if all(isinstance(text, str) for text in texts) else None

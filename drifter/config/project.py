@@ -1,0 +1,108 @@
+"""A checked drifter.yaml, and the answers that commands need from it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from drifter.base import yamlfile
+from drifter.base.convert import Steps, convert
+from drifter.base.errors import UsageError, choose, suggest
+from drifter.config import locate
+from drifter.config.launch import Launch, launch_of
+from drifter.config.locate import Folders
+from drifter.config.model import Agent, Calibration, Config, Task
+
+_HINTS = {
+    "result_contains": "Use `result_has_keys` for what a tool returns, or `answer_matches` for the agent's answer.",
+    "args": "Put the arguments in `command`, after the program.",
+}
+TASK_ID = re.compile(r"\w[\w .-]{0,99}")
+
+
+@dataclass
+class Project:
+    folders: Folders
+    path: Path | None = None
+    config: Config = field(default_factory=Config)
+
+    def place(self, *steps: str | int) -> str:
+        return yamlfile.place(self.path, steps) if self.path else locate.NAME
+
+    def launch(self, name: str | None) -> Launch:
+        servers = {server.name: server for server in self.config.servers}
+        if not servers:
+            raise UsageError(f"{self.path} has no `servers`. Add one, or run `drifter init`.")
+        return launch_of(msgspec.to_builtins(servers[choose("server", name, servers, "--server")]), self.folders.root)
+
+    def task(self, name: str | None) -> Task:
+        tasks = {task.id: task for task in self.config.tasks}
+        if not tasks and name is None:
+            raise UsageError('There is no task yet. Make one with: drifter record "what the agent should do"')
+        return tasks[choose("task", name, tasks, "--task-id")]
+
+    def agent(self, name: str | None = None) -> Agent:
+        if name is not None:
+            return self.config.agents[choose("entry under `agents`", name, self.config.agents, "--against-agent")]
+        if self.config.agent is None:
+            raise UsageError(
+                f"{self.path or locate.NAME} has no `agent`. Add `agent: {{preset: claude-code}}` (or codex, gemini), "
+                "or `agent: {command: [your, agent]}`."
+            )
+        return self.config.agent
+
+    def calibration(self) -> tuple[Calibration, list[str]]:
+        """The settings in calibration.yaml, and its keys that have no effect."""
+        path = self.folders.root / "calibration.yaml"
+        raw = locate.read_raw(path) if path.exists() else {}
+        calibration = convert(raw, Calibration, partial(yamlfile.place, path))
+        used = msgspec.to_builtins(calibration)
+        inner = [
+            f"{key}.{name}" for key in ("behavior", "baseline") for name in raw.get(key) or () if name not in used[key]
+        ]
+        return calibration, [key for key in raw if key not in used] + inner
+
+
+def load(explicit: str | None = None, *, required: bool = True, runs: str | None = None) -> Project:
+    """`runs` overrides where the corpus is."""
+    path = locate.find(explicit)
+    if path is None and required:
+        raise locate.missing()
+    place = partial(yamlfile.place, path or Path())
+    config = convert(locate.read_raw(path), Config, place, _HINTS) if path else Config()
+    for steps, problem in _problems(config):
+        raise UsageError(f"{place(steps)}: {problem}")
+    root = path.parent if path else Path.cwd()
+    return Project(Folders.at(root, str(Path(runs).resolve()) if runs else config.record.dir), path, config)
+
+
+def _problems(config: Config) -> Iterator[tuple[Steps, str]]:
+    names = [server.name for server in config.servers]
+    for index, server in enumerate(config.servers):
+        if bool(server.command) == bool(server.url):
+            yield ("servers", index), f"server `{server.name}` needs either `command` or `url`, and not both."
+        if server.name in names[:index]:
+            yield ("servers", index), f"two servers are named `{server.name}`. Rename one."
+    agents: dict[Steps, Agent | None] = {("agents", name): agent for name, agent in config.agents.items()}
+    for steps, agent in (agents | {("agent",): config.agent}).items():
+        if agent and not agent.preset and bool(agent.command) == bool(agent.function):
+            yield steps, "an agent needs one of `preset`, `command` and `function`."
+        if agent and agent.function and not re.fullmatch(r"[\w.]+:[\w.]+", agent.function):
+            yield (*steps, "function"), "write `function` as module:function."
+    seen = set()
+    for index, task in enumerate(config.tasks):
+        if not TASK_ID.fullmatch(task.id):
+            yield ("tasks", index, "id"), "a task's id names its fixture, so use only letters, digits, `-` and `_`."
+        if task.id.casefold() in seen:
+            yield ("tasks", index, "id"), f"two tasks have the id `{task.id}`. Rename one."
+        seen.add(task.id.casefold())
+        for name in set(task.servers) - set(names):
+            yield ("tasks", index, "servers"), f"there is no server `{name}`. {suggest(name, names)}"
+        try:
+            re.compile(task.assertions.answer_matches or "")
+        except re.error as error:
+            where = ("tasks", index, "assert", "answer_matches")
+            yield where, f"`answer_matches` is not a regular expression ({error}). Put \\ before a literal bracket."

@@ -1,0 +1,15 @@
+"""Asking a live server what it offers."""
+
+from drifter.record.transcriber import introduced, listed
+from drifter.trace.model import Manifest
+from drifter.wire import message as rpc
+from drifter.wire.client import Client
+from drifter.wire.peer import Connect
+
+
+def fetch_manifest(connect: Connect, name: str, timeout: float = 60) -> Manifest:
+    with Client(connect, name, timeout) as client:
+        manifest = introduced(Manifest(), client.hello)
+        for method in rpc.LISTS:
+            manifest = listed(manifest, method, client.listing(method))
+        return manifest

@@ -1,0 +1,169 @@
+"""Pairs one session's messages into logical calls, and keeps its manifest. No I/O."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from drifter.trace.model import CALL, GET_PROMPT, READ_RESOURCE, Call, Manifest, Outcome
+from drifter.trace.shape import canonical
+from drifter.wire import message as rpc
+from drifter.wire.message import Json
+
+MAX_PENDING = 10_000
+MANIFEST_FIELDS = dict(zip(rpc.LISTS, ("tools", "prompts", "resources", "templates"), strict=True))
+_FOLLOWED = {CALL, READ_RESOURCE, GET_PROMPT, "initialize", "server/discover", *rpc.LISTS}
+_FOLLOWED |= {"tasks/get", "tasks/result", "tasks/cancel"}
+
+
+@dataclass(slots=True)
+class _Request:
+    method: str
+    params: Json
+    at: float
+    answered_before: int
+    confirmed: bool = False
+
+    @property
+    def is_call(self) -> bool:
+        return self.method in (CALL, READ_RESOURCE, GET_PROMPT)
+
+    @property
+    def identity(self) -> str:
+        return canonical([self.method, *(self.params.get(key) for key in ("name", "uri", "arguments"))])
+
+
+def call_of(method: str, params: Json) -> Call:
+    if method == READ_RESOURCE:
+        return Call(method, {"uri": str(params.get("uri"))}, method=method)
+    return Call(str(params.get("name"))[:200], rpc.part(params, "arguments"), method=method)
+
+
+def introduced(manifest: Manifest, hello: Json) -> Manifest:
+    """The manifest with what a server said of itself, in either era."""
+    info = rpc.part(hello, "serverInfo") or rpc.part(rpc.part(hello, "_meta"), rpc.SERVER_INFO)
+    instructions = hello.get("instructions")
+    said = instructions if isinstance(instructions, str) else manifest.instructions
+    return replace(manifest, info=info or manifest.info, instructions=said)
+
+
+def listed(manifest: Manifest, method: str, items: list[Any]) -> Manifest:
+    named = [item for item in items if isinstance(item, dict) and isinstance(item.get("name"), str)]
+    return replace(manifest, **{MANIFEST_FIELDS[method]: named})
+
+
+class Transcriber:
+    """`channel` is the HTTP request that a message travelled with, where ids alone could collide."""
+
+    def __init__(self, on_call: Callable[[Call], None]) -> None:
+        self.manifest = Manifest()
+        self._on_call = on_call
+        self._pending: dict[tuple[Hashable, str], _Request] = {}
+        self._suspended: dict[str, _Request] = {}  # waiting for the client's input, or running as a task
+        self._questions: set[str] = set()
+        self._pages: dict[str, list[Any]] = {}
+        self._answered = 0
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._pending or self._suspended)
+
+    def awaits_contents(self, number: Any, channel: Hashable = None) -> bool:
+        asked = self._pending.get((channel, rpc.id_key(number)))
+        return asked is None or asked.is_call or asked.method == "tasks/result"
+
+    def from_client(self, message: Json, at: float, channel: Hashable = None) -> None:
+        method, params = message.get("method"), rpc.part(message, "params")
+        if method is None:
+            self._answered_question(message)
+        elif method == "notifications/cancelled":
+            self._abandon(self._pending.pop((channel, rpc.id_key(params.get("requestId"))), None), at)
+        elif rpc.is_request(message) and isinstance(method, str) and method in _FOLLOWED:
+            asked = _Request(method, params, at, self._answered)
+            if "inputResponses" in params or "requestState" in params:
+                asked = self._suspended.pop(asked.identity, asked)
+                asked.confirmed |= _accepts(*rpc.part(params, "inputResponses").values())
+            key = (channel, rpc.id_key(message["id"]))
+            self._abandon(self._pending.pop(key, None), at)
+            self._pending[key] = asked
+            for table in (self._pending, self._suspended):
+                if len(table) > MAX_PENDING:
+                    self._abandon(table.pop(next(iter(table))), at)  # type: ignore[arg-type]
+
+    def from_server(self, message: Json, at: float, channel: Hashable = None) -> None:
+        if "method" in message:
+            if message["method"] == "elicitation/create":
+                self._questions.add(rpc.id_key(message.get("id")))
+        elif asked := self._pending.pop((channel, rpc.id_key(message.get("id"))), None):
+            if asked.is_call:
+                self._replied(asked, message, at)
+            elif asked.method.startswith("tasks/"):
+                self._task_news(asked, message, at)
+            elif result := rpc.part(message, "result"):
+                self._describe(asked, result)
+
+    def end(self, at: float, channel: Hashable = None) -> None:
+        """The channel, or without one the whole session, is over: what still waits will never be answered."""
+        for key in [key for key in self._pending if channel in (None, key[0])]:
+            self._abandon(self._pending.pop(key), at)
+        while self._suspended and channel is None:
+            self._abandon(self._suspended.popitem()[1], at)
+
+    def _answered_question(self, message: Json) -> None:
+        if (key := rpc.id_key(message.get("id"))) in self._questions:
+            self._questions.remove(key)
+            calls = [asked for asked in self._pending.values() if asked.is_call]
+            if len(calls) == 1 and _accepts(message.get("result")):
+                calls[0].confirmed = True
+
+    def _describe(self, asked: _Request, result: Json) -> None:
+        manifest = introduced(self.manifest, result)
+        if asked.method in rpc.LISTS and isinstance(page := result.get(rpc.LISTS[asked.method]), list):
+            earlier = self._pages.get(asked.method, []) if asked.params.get("cursor") is not None else []
+            self._pages[asked.method] = items = earlier + [item for item in page if item not in earlier]
+            # Part of a list is kept only until a whole one is seen, for clients that read no further.
+            so_far = getattr(manifest, MANIFEST_FIELDS[asked.method])
+            if result.get("nextCursor") is None or so_far in ([], earlier):
+                manifest = listed(manifest, asked.method, items)
+        if manifest != self.manifest:
+            self.manifest = manifest
+
+    def _replied(self, asked: _Request, message: Json, at: float) -> None:
+        result = rpc.part(message, "result")
+        handle = result if result.get("resultType") == "task" else rpc.part(result, "task")
+        if result.get("resultType") == "input_required":
+            self._abandon(self._suspended.pop(asked.identity, None), at)
+            self._suspended[asked.identity] = asked
+        elif "taskId" in handle:
+            self._suspended[rpc.id_key(handle["taskId"])] = asked
+        elif "error" in message:
+            self._finish(asked, "fault", rpc.part(message, "error"), at)
+        else:
+            self._finish(asked, "error" if result.get("isError") is True else "ok", rpc.without_era(result), at)
+
+    def _task_news(self, asked: _Request, message: Json, at: float) -> None:
+        key, state = rpc.id_key(asked.params.get("taskId")), rpc.part(message, "result")
+        if key not in self._suspended:
+            return
+        if asked.method == "tasks/result":
+            self._replied(self._suspended.pop(key), message, at)
+        elif "result" in state or "error" in state:
+            self._replied(self._suspended.pop(key), state, at)
+        elif state.get("status") == "cancelled":
+            self._abandon(self._suspended.pop(key), at)
+
+    def _abandon(self, asked: _Request | None, at: float) -> None:
+        if asked and asked.is_call:
+            self._finish(asked, "unanswered", None, at)
+
+    def _finish(self, asked: _Request, outcome: Outcome, result: Json | None, at: float) -> None:
+        call = call_of(asked.method, asked.params)
+        call.result, call.outcome, call.confirmed = result, outcome, asked.confirmed
+        call.ms, call.overlap = round((at - asked.at) * 1000, 2), self._answered - asked.answered_before
+        self._answered += 1
+        self._on_call(call)
+
+
+def _accepts(*answers: Any) -> bool:
+    return any(isinstance(answer, dict) and answer.get("action") == "accept" for answer in answers)
