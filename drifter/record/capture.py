@@ -7,8 +7,8 @@ from collections.abc import Callable
 import msgspec
 from msgspec.structs import replace
 
-from drifter.record.transcriber import Transcriber, call_of
-from drifter.trace.model import CALL, Call, Manifest, Recording, text_result
+from drifter.record.transcriber import Transcriber
+from drifter.trace.model import CALL, Call, Manifest, Recording, call_of, text_result
 from drifter.trace.normalise import Scrubber
 from drifter.trace.shape import canonical
 from drifter.wire import message as rpc

@@ -6,13 +6,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from drifter.trace.model import CALL, GET_PROMPT, READ_RESOURCE, Call, Manifest, Outcome
+from drifter.trace.model import CALL, GET_PROMPT, MANIFEST_FIELDS, READ_RESOURCE, Call, Manifest, Outcome, call_of
 from drifter.trace.shape import canonical
 from drifter.wire import message as rpc
 from drifter.wire.message import Json
 
 MAX_PENDING = 10_000
-MANIFEST_FIELDS = dict(zip(rpc.LISTS, ("tools", "prompts", "resources", "templates"), strict=True))
 _FOLLOWED = {CALL, READ_RESOURCE, GET_PROMPT, "initialize", "server/discover", *rpc.LISTS}
 _FOLLOWED |= {"tasks/get", "tasks/result", "tasks/cancel"}
 
@@ -32,12 +31,6 @@ class _Request:
     @property
     def identity(self) -> str:
         return canonical([self.method, *(self.params.get(key) for key in ("name", "uri", "arguments"))])
-
-
-def call_of(method: str, params: Json) -> Call:
-    if method == READ_RESOURCE:
-        return Call(method, {"uri": str(params.get("uri"))}, method=method)
-    return Call(str(params.get("name"))[:200], rpc.part(params, "arguments"), method=method)
 
 
 def introduced(manifest: Manifest, hello: Json) -> Manifest:

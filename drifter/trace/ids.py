@@ -24,20 +24,23 @@ def timeless(result: Json | None) -> str:
     return _TIME_TOKEN.sub('"t"', TIMESTAMP.sub("", text))
 
 
-def minted(theirs: Json | None, ours: Json | None) -> dict[str, str]:
+def minted(theirs: str, ours: str) -> dict[str, str]:
     """Our ids under their names, if ids are all that two replies to one write differ in."""
-    first, second = timeless(theirs), timeless(ours)
-    if first == second or _ID.split(first) != _ID.split(second):
+    if theirs == ours or _ID.split(theirs) != _ID.split(ours):
         return {}
-    pairs = {
-        (mine, other) for mine, other in zip(_ID.findall(second), _ID.findall(first), strict=True) if mine != other
-    }
+    pairs = {pair for pair in zip(_ID.findall(ours), _ID.findall(theirs), strict=True) if pair[0] != pair[1]}
     names = dict(pairs)
     return names if len(names) == len(pairs) == len(set(names.values())) else {}
 
 
-def ids_in(calls: list[Call]) -> set[str]:
-    return set(_ID.findall(json.dumps([[call.arguments, call.result] for call in calls], ensure_ascii=False)))
+def first_mentions(calls: list[Call]) -> dict[str, float]:
+    """For each id, the index of the first call that holds it: less a half if it is in the arguments."""
+    found: dict[str, float] = {}
+    for index, call in enumerate(calls):
+        for at, value in ((index - 0.5, call.arguments), (index, call.result)):
+            for name in _ID.findall(json.dumps(value, ensure_ascii=False)):
+                found.setdefault(name, at)
+    return found
 
 
 def renamed(call: Call, names: dict[str, str]) -> Call:

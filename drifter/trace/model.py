@@ -5,9 +5,17 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from drifter.trace import embedded
+
 Json = dict[str, Any]
 
 CALL, READ_RESOURCE, GET_PROMPT = "tools/call", "resources/read", "prompts/get"
+MANIFEST_FIELDS = {
+    "tools/list": "tools",
+    "prompts/list": "prompts",
+    "resources/list": "resources",
+    "resources/templates/list": "templates",
+}
 
 # error: the tool reported one. fault: a protocol error. unanswered: cancelled or cut off. blocked: never sent.
 Outcome = Literal["ok", "error", "fault", "unanswered", "blocked"]
@@ -55,6 +63,13 @@ class Recording(Struct):
         return [call for call in self.calls if call.outcome == "blocked"]
 
 
+def call_of(method: str, params: Json) -> Call:
+    if method == READ_RESOURCE:
+        return Call(method, {"uri": str(params.get("uri"))}, method=method)
+    arguments = params.get("arguments")
+    return Call(str(params.get("name"))[:200], arguments if isinstance(arguments, dict) else {}, method=method)
+
+
 def text_result(text: str, *, error: bool = False) -> Json:
     return {"content": [{"type": "text", "text": text}]} | ({"isError": True} if error else {})
 
@@ -75,3 +90,10 @@ def map_text(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
         return {change(key): map_text(item, change) for key, item in value.items()}
     return [map_text(item, change) for item in value] if isinstance(value, list) else value
+
+
+def result_keys(result: Json) -> list[str]:
+    """What `result_has_keys` looks at: the top-level keys of a result, and of the JSON in it."""
+    blocks = [block for block in result.get("content") or () if isinstance(block, dict)]
+    holders = [result, result.get("structuredContent"), *(embedded.parse(str(block.get("text"))) for block in blocks)]
+    return list(dict.fromkeys(key for holder in holders if isinstance(holder, dict) for key in holder))

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any, Literal
 from urllib.parse import urlsplit, urlunsplit
 
@@ -88,6 +89,7 @@ def segments(path: str) -> list[str]:
     """The steps of a path, as loosely as any file system tells them apart. The first says what it is relative to."""
     plain = _plain_path(path.replace("\\", "/")).casefold()
     steps = [step for step in plain.split("/") if step not in ("", ".")]
+    steps = list(takewhile(lambda step: step not in ("..", "~") and not set("*?[") & set(step), steps))
     if path.startswith(PROJECT):
         return steps
     return ["/" if _ABSOLUTE.match(path) else ".", *steps]

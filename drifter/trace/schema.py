@@ -1,14 +1,17 @@
 """Reading JSON Schemas: references, unions and arrays are looked through, to the parameters that they describe."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
+
+import msgspec
 
 from drifter.trace.model import Json
 
 MAX_DEPTH = 8
 MAX_PARAMETERS = 2000
+MAX_ALTERNATIVES = 64
 BRANCHES = ("allOf", "anyOf", "oneOf")
 Path = tuple[str, ...]
 
@@ -126,6 +129,35 @@ def _optional_branches(root: Json, schema: Json) -> list[Json]:
     return objects if len(objects) > 1 else []
 
 
+def alternatives(root: Json, schema: Any, depth: int = 0) -> list[Json]:
+    """A schema as a union of plain ones, each with at most one type and with no reference or branch at its top."""
+    if not isinstance(schema, dict) or depth > MAX_DEPTH:
+        return [] if schema is False else [{}]
+    own = {key: value for key, value in schema.items() if key not in (*BRANCHES, "$ref", "$defs", "definitions")}
+    found = [own | {"type": kind} for kind in own["type"]] if isinstance(own.get("type"), list) else [own]
+    choices = [[part] for part in members(schema, "allOf")] + [members(schema, "anyOf"), members(schema, "oneOf")]
+    if (target := resolve(root, schema.get("$ref"))) is not None:
+        choices.append([target])
+    for choice in filter(None, choices):
+        options = [option for part in choice[:MAX_ALTERNATIVES] for option in _limited(root, part, depth, len(choice))]
+        found = [_merged(one, option) for one in found for option in options][:MAX_ALTERNATIVES]
+    return found
+
+
+def _limited(root: Json, schema: Json, depth: int, siblings: int) -> list[Json]:
+    """Wide unions use up the depth faster, so that a recursive one cannot take exponential time."""
+    return alternatives(root, schema, depth + siblings.bit_length() // 2 + 1)
+
+
+def _merged(outer: Json, inner: Json) -> Json:
+    both = inner | outer
+    if properties(inner) and properties(outer):
+        both["properties"] = properties(inner) | properties(outer)
+    if required(inner) and required(outer):
+        both["required"] = required(inner) + required(outer)
+    return both
+
+
 def parameters(tool: Json) -> list[Parameter]:
     return list(Parameter.of(input_schema(tool)).descendants())
 
@@ -147,6 +179,10 @@ class Validator:
         except (ValueError, jsonschema_rs.ReferencingError):
             self._compiled = None
 
+    @staticmethod
+    def of(schema: Json) -> "Validator":
+        return _compiled(msgspec.json.encode(schema))
+
     def accepts(self, value: Any) -> bool:
         return self._compiled is None or bool(self._compiled.is_valid(value))
 
@@ -165,3 +201,8 @@ class Validator:
         for name in names:
             parameter = parameter and parameter.children.get(name)
         return bool(parameter and parameter.has_default)
+
+
+@lru_cache(maxsize=1024)
+def _compiled(schema: bytes) -> Validator:
+    return Validator(msgspec.json.decode(schema))

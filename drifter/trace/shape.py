@@ -1,10 +1,10 @@
 """Shapes: a call with its structure kept, and each value in it replaced by a token."""
 
-import json
 from collections import Counter
 from typing import Any
 
 import jiter
+import msgspec
 from msgspec.structs import replace
 
 from drifter.base.text import singular, words
@@ -18,6 +18,7 @@ from drifter.trace.vocabulary import FIELD_WORDS
 MAX_VALUES = 1000
 MAX_DEPTH = 20
 MAX_TEXT = 1 << 16
+_SORTED = msgspec.json.Encoder(order="sorted")
 _BLOCK_TYPES = ("text", "image", "audio", "resource", "resource_link")
 
 
@@ -140,5 +141,5 @@ def declared_names(manifest: Manifest) -> frozenset[str]:
     return frozenset(str(path[n + 1]) for path in paths for n in range(len(path) - 1) if path[n] == "properties")
 
 
-def canonical(shape: Any) -> str:
-    return json.dumps(shape, sort_keys=True, separators=(",", ":"))
+def canonical(value: Any) -> str:
+    return _SORTED.encode(value).decode()

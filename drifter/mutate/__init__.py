@@ -1,0 +1,1 @@
+"""Patches: the operators that make them, and the diff that infers them."""

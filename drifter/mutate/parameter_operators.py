@@ -1,0 +1,132 @@
+"""Operators that change parameters, at any depth."""
+
+import math
+from collections.abc import Iterator
+from random import Random
+from typing import Any
+
+from drifter.base.text import words
+from drifter.mutate import lexicon
+from drifter.mutate.change import Change
+from drifter.mutate.subject import Subject
+from drifter.mutate.wording import first_free, joined, other_names, reworded
+from drifter.trace.model import Json, leaves
+from drifter.trace.schema import BRANCHES, Parameter, input_schema, parameters, properties
+
+_LARGEST_REAL = 10**8  # stand-ins for numbers are above this, and say nothing of the real value
+_TIES = (*BRANCHES, "if", "not", "dependentRequired", "dependencies", "minProperties", "maxProperties", "propertyNames")
+
+
+def parameter_description_update(subject: Subject, rng: Random) -> list[Change]:
+    return [
+        Change("description_changed", tool["name"], at=one.path, severity="risky", value=reworded(one.description, rng))
+        for tool in subject.tools
+        for one in parameters(tool)
+        if one.description.strip()
+    ]
+
+
+def parameter_rename(subject: Subject, rng: Random) -> list[Change]:
+    """A name gets the same new name wherever it occurs, as in a real release."""
+    everywhere = [(tool["name"], one) for tool in subject.tools for one in parameters(tool)]
+    taken = {one.name for _, one in everywhere}
+    names: dict[str, str] = {}
+    for _, one in everywhere:
+        if one.name not in names:
+            suffix = next((word for kind, word in lexicon.PARAMETER_SUFFIXES.items() if kind in one.types), "value")
+            names[one.name] = first_free(other_names(one.name, rng, lexicon.PARAMETER_PREFIXES, [suffix]), taken)
+            taken.add(names[one.name])
+    return [Change("parameter_renamed", tool, at=one.path, to=names[one.name]) for tool, one in everywhere]
+
+
+def parameter_addition(subject: Subject, rng: Random) -> list[Change]:
+    name, (value, description) = rng.choice(list(lexicon.NEW_PARAMETERS.items()))
+    schema = {"type": "string", "enum": [value], "description": description}
+    changes = []
+    for tool in filter(_is_plain, subject.tools):
+        own = properties(input_schema(tool))
+        if (new := joined(words(name), next(iter(own), ""))) not in own:
+            changes.append(Change("required_added", tool["name"], at=(new,), value=schema))
+    return changes
+
+
+def parameter_removal(subject: Subject, rng: Random) -> list[Change]:
+    changes = []
+    for tool in subject.tools:
+        needed = {value for path, value in leaves(input_schema(tool)) if path[-2:-1] == ("required",)}
+        spare = [one for one in parameters(tool) if one.name not in needed and _is_spare(subject, tool["name"], one)]
+        if spare:
+            changes.append(Change("parameter_removed", tool["name"], at=rng.choice(spare).path))
+    return changes
+
+
+def _is_spare(subject: Subject, tool: str, one: Parameter) -> bool:
+    return all(one.has_default and value == one.get("default") for value in subject.values(tool, one.path))
+
+
+def constraint_change(subject: Subject, rng: Random) -> list[Change]:
+    changes = []
+    for tool in subject.tools:
+        for one in parameters(tool):
+            seen = subject.values(tool["name"], one.path) + ([one.get("default")] if one.has_default else [])
+            if len(one.schemas) == 1 and (options := list(_tighter(one, [v for v in seen if v is not None], rng))):
+                keywords = rng.choice(options)
+                detail = ", ".join(f"{key}: {value}" for key, value in keywords.items())
+                changes.append(Change("narrowed", tool["name"], at=one.path, detail=detail, value=keywords))
+    return changes
+
+
+def _tighter(one: Parameter, seen: list[Any], rng: Random) -> Iterator[Json]:
+    """Constraints that everything in `seen` still meets."""
+    if isinstance(allowed := one.schemas[0].get("enum"), list):
+        spare = [value for value in allowed if value not in seen and value is not None]
+        if spare and len(allowed) > 1:
+            dropped = rng.choice(spare)
+            yield {"enum": [value for value in allowed if value != dropped]}
+    elif one.get("enum") or one.get("const") is not None:
+        return
+    elif one.types & {"integer", "number"}:
+        yield from _tighter_number(one, seen)
+    elif "string" in one.types and not one.get("minLength") and "" not in seen:
+        yield {"minLength": 1}
+    elif "array" in one.types and not one.get("minItems") and [] not in seen:
+        yield {"minItems": 1}
+
+
+def _tighter_number(one: Parameter, seen: list[Any]) -> Iterator[Json]:
+    if not all(type(value) in (int, float) and abs(value) < _LARGEST_REAL for value in seen):
+        return
+    bounds = [one.get(key) for key in ("minimum", "exclusiveMinimum")]
+    ceiling = 10 ** math.ceil(math.log10(2 * max([50, *seen, *(b for b in bounds if type(b) in (int, float))])))
+    if seen and ceiling < one.get("maximum", math.inf):
+        yield {"maximum": ceiling}
+    if seen and bounds == [None, None] and min(seen) >= 0:
+        yield {"minimum": 0}
+    if seen and one.schemas[0].get("type") == "number" and all(value == int(value) for value in seen):
+        yield {"type": "integer"}
+
+
+def interface_refactor(subject: Subject, rng: Random) -> list[Change]:
+    changes = []
+    for tool in filter(_is_plain, subject.tools):
+        top = Parameter.of(input_schema(tool)).children
+        if group := next((one for one in top.values() if _can_flatten(one, top)), None):
+            moves = [(child.path, child.path[1:]) for child in group.children.values()]
+        elif name := next((name for name in rng.sample(lexicon.GROUPS, len(lexicon.GROUPS)) if name not in top), None):
+            moves = [(one.path, (name, *one.path)) for one in top.values()]
+        else:
+            continue
+        changes += [Change("parameter_moved", tool["name"], at=old, to=".".join(new), value=new) for old, new in moves]
+    return changes
+
+
+def _is_plain(tool: Json) -> bool:
+    """Whether the top-level parameters stand by themselves, with no rule that ties one to another."""
+    return not any(key in input_schema(tool) for key in (*_TIES, "$ref"))
+
+
+def _can_flatten(group: Parameter, top: dict[str, Parameter]) -> bool:
+    """An empty group must not be valid, or nothing would tell it from an absent one once it is flat."""
+    closed = not any(form.get("additionalProperties") or set(form) & set(_TIES) for form in group.forms)
+    has_core = any(child.required for child in group.children.values())
+    return group.types == {"object"} and closed and has_core and not top.keys() & group.children.keys()

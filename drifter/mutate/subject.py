@@ -1,0 +1,57 @@
+"""What an operator is given to work on."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from random import Random
+from typing import Any
+
+from drifter.mutate.change import Change
+from drifter.mutate.patch import objects_at
+from drifter.trace.model import CALL, Call, Json
+from drifter.trace.schema import Path
+
+
+@dataclass
+class Subject:
+    """A manifest, and the recorded calls that show what the task needs from it. Shapes come with stand-ins."""
+
+    tools: list[Json]
+    calls: list[Call] = field(default_factory=list)
+
+    @cached_property
+    def by_tool(self) -> dict[str, list[Call]]:
+        found = defaultdict(list)
+        for call in self.calls:
+            if call.method == CALL:
+                found[call.name].append(call)
+        return dict(found)
+
+    @cached_property
+    def used(self) -> list[Json]:
+        """The tools that the task calls, or all of them where nothing is recorded."""
+        return [tool for tool in self.tools if tool["name"] in self.by_tool or not self.calls]
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {tool["name"] for tool in self.tools}
+
+    def values(self, tool: str, path: Path) -> list[Any]:
+        holders = (holder for call in self.by_tool.get(tool, ()) for holder in objects_at(call.arguments, path[:-1]))
+        return [holder[path[-1]] for holder in holders if path[-1] in holder]
+
+    def touched(self, change: Change) -> int:
+        """How many of the recorded calls a change has a bearing on."""
+        calls = self.by_tool.get(change.imitates or change.tool, [])
+        if change.kind in ("parameter_renamed", "parameter_moved", "parameter_removed", "narrowed", "widened"):
+            path, parent = change.at[-1:], change.at[:-1]
+            return sum(any(set(path) <= set(one) for one in objects_at(call.arguments, parent)) for call in calls)
+        return len(calls)
+
+    def matters(self, change: Change) -> bool:
+        """An optional parameter that goes may well be one that the agent writes out now and then."""
+        return bool(self.touched(change) or (change.kind == "parameter_removed" and change.tool in self.by_tool))
+
+
+Operator = Callable[[Subject, Random], list[Change]]
