@@ -1,0 +1,1 @@
+"""A request in, a reply out, with no I/O."""
