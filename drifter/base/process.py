@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from drifter.base.errors import UsageError
 
@@ -23,6 +23,24 @@ def inherited_environment() -> dict[str, str]:
     return env
 
 
+def _start(command: Sequence[str], env: Mapping[str, str], cwd: Path | None, **options: Any) -> subprocess.Popen[bytes]:
+    whole = inherited_environment() | dict(env)
+    try:
+        return subprocess.Popen(
+            [_executable(command[0], whole), *command[1:]], env=whole, cwd=cwd, bufsize=0, **options
+        )
+    except OSError as error:
+        folder = f" in {cwd}" if cwd and not cwd.is_dir() else ""
+        raise UsageError(
+            f"Cannot start `{command[0]}`{folder}: {error.strerror}. Install it, or give its full path."
+        ) from None
+
+
+def run_to_end(command: Sequence[str], env: Mapping[str, str], cwd: Path | None) -> int:
+    """Run a user's hook with its output on stderr. What it leaves running, such as a database, is meant to stay."""
+    return _start(command, env, cwd, stdin=subprocess.DEVNULL, stdout=2).wait()
+
+
 class Tree:
     def __init__(
         self,
@@ -35,23 +53,8 @@ class Tree:
         stderr: Stream = None,
     ) -> None:
         """`env` is added to the inherited environment."""
-        whole = inherited_environment() | dict(env)
-        try:
-            self.process = subprocess.Popen(
-                [_executable(command[0], whole), *command[1:]],
-                env=whole,
-                cwd=cwd,
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                bufsize=0,
-                process_group=None if sys.platform == "win32" else 0,
-            )
-        except OSError as error:
-            folder = f" in {cwd}" if cwd and not cwd.is_dir() else ""
-            raise UsageError(
-                f"Cannot start `{command[0]}`{folder}: {error.strerror}. Install it, or give its full path."
-            ) from None
+        group = None if sys.platform == "win32" else 0
+        self.process = _start(command, env, cwd, stdin=stdin, stdout=stdout, stderr=stderr, process_group=group)
         self._release: Callable[[], None] | None = _guard(self.process.pid)
 
     def signal(self, number: int) -> None:

@@ -37,7 +37,7 @@ def _adds_only(before: str, after: str, name: str) -> bool:
 
 
 def _with_task(text: str, entry: dict[str, Any]) -> str:
-    top = yaml.compose(text, yaml.SafeLoader)
+    top: Any = yaml.compose(text, yaml.SafeLoader)
     key, tasks = (
         next(((key, value) for key, value in top.value if key.value == "tasks"), (None, None)) if top else (None, None)
     )

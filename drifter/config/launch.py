@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from drifter.base.errors import UsageError
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?}")
+_LAUNCHER_FLAGS = ("-y", "--yes", "-m", "-u", "-B", "-S")
 SERVER_KEYS = frozenset(("name", "command", "url", "env", "headers", "cwd", "reset", "ignore_arguments"))
 
 
@@ -47,6 +48,25 @@ def launch_of(entry: Mapping[str, Any], root: Path) -> Launch:
     if url and not re.match(r"https?://[^\s/]+", url, re.IGNORECASE):
         raise UsageError(f"{owner} has a url that does not start with http:// or https://. Correct it in drifter.yaml.")
     return Launch(entry["name"], command, url, env, headers, root / expand(entry.get("cwd") or ".", owner))
+
+
+def given_launch(
+    name: str | None, command: list[str], url: str | None, headers: list[str], bearer: str | None
+) -> Launch:
+    """A server from the command line. `headers` and `bearer` name variables, so that no secret shows in `ps`."""
+    if command and url:
+        raise UsageError("Give either --url or a command after `--`, and not both.")
+    sent = {header: os.environ.get(header, "") for header in headers}
+    sent |= {"Authorization": expand(f"Bearer ${{{bearer}}}", "--bearer")} if bearer else {}
+    return Launch(name or _name_for(command), command, url or "", {}, sent, None)
+
+
+def _name_for(command: list[str]) -> str:
+    """The program or, behind a launcher, its package or script. Any other argument may be private."""
+    program, *rest = [Path(word).name for word in command if word not in _LAUNCHER_FLAGS] or ["server"]
+    is_launcher = re.fullmatch(r"(npx|uvx|bunx|node|python[\d.]*)(\.exe|\.cmd)?", program)
+    package = re.fullmatch(r"([A-Za-z][A-Za-z_-]{0,60})(\.[a-z]+|[@=].*)?", rest[0]) if is_launcher and rest else None
+    return package[1] if package else program
 
 
 def plain_entry(raw: Any, name: str | None) -> dict[str, Any] | None:

@@ -18,6 +18,14 @@ class Folders(NamedTuple):
     def at(cls, root: Path, runs: str | None = None) -> "Folders":
         return cls(root, root / (runs or DEFAULT_RUNS))
 
+    @classmethod
+    def of(cls, path: Path, raw: Any) -> "Folders":
+        """From a config that has not been checked."""
+        match raw:
+            case {"record": {"dir": str(runs)}}:
+                return cls.at(path.parent, runs)
+        return cls.at(path.parent)
+
     @property
     def store(self) -> Path:
         return self.root / ".drifter"

@@ -19,7 +19,7 @@ def edited(tool: Json, changes: list[Change]) -> Json:
     """One tool after its own changes, before any merge."""
     if not changes:
         return tool
-    tool = json.loads(json.dumps(tool))  # unlike a deep copy, this also parts what YAML anchors had joined
+    tool = dict(json.loads(json.dumps(tool)))  # unlike a deep copy, this parts what YAML anchors had joined
     editor = Editor(input_schema(tool)) if any(change.at for change in changes) else None
     for change in in_order(changes):
         if change.kind == "result_renamed":
@@ -85,6 +85,6 @@ def merged(name: str, members: list[tuple[Change, Json]]) -> Json:
         takes = [key + ("" if key in required(one) else " (optional)") for key in properties(one)]
         lines.append(f"- {action}: {tool.get('description', '')} Parameters: {', '.join(takes) or 'none'}.")
     first = members[0][1]
-    shared = {key: first[key] for key in ("annotations", "outputSchema") if key in first}
+    shared: Json = {key: first[key] for key in ("annotations", "outputSchema") if key in first}
     shared = {key: value for key, value in shared.items() if all(tool.get(key) == value for _, tool in members)}
     return {"name": name, "description": "\n".join(lines), "inputSchema": schema, **shared}

@@ -68,7 +68,8 @@ def _bound(form: Json, keyword: str, sign: int) -> float:
         return sign * float(len(value) if isinstance(value := form["const"], str | list) else value)
     step = 1 if form.get("type") == "integer" else 1e-9
     given = [(form.get(keyword), 0.0), (form.get(f"exclusive{keyword.title()}"), step)]
-    found = [
-        sign * value + extra for value, extra in given if type(value) in (int, float) and abs(value) < _SAFE_INTEGER
-    ]  # type: ignore[arg-type,operator]
+    numbers = [
+        (value, extra) for value, extra in given if isinstance(value, int | float) and not isinstance(value, bool)
+    ]
+    found = [sign * value + extra for value, extra in numbers if abs(value) < _SAFE_INTEGER]
     return max(found, default=0 if keyword in ("minLength", "minItems") else -math.inf)

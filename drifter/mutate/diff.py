@@ -133,7 +133,7 @@ class _Inputs:
             yield Change("required_added", self.tool, at=at, severity=_if_required(new))
         if reason := lost(old, new):
             keywords = {key: value for key, value in _plain(new).items() if key in KEYWORDS}
-            # An optional parameter that no longer takes null is how generators change their minds, but a call may notice.
+            # Schema generators come and go on null for an optional parameter, while the server stays the same.
             severity: Severity = "risky" if reason == "no longer null" and not new.required else "breaking"
             yield Change("narrowed", self.tool, at=at, severity=severity, detail=reason, value=keywords)
         elif lost(new, old) or (old.required and not new.required):

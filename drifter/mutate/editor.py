@@ -93,7 +93,7 @@ class Editor:
 
     def remove(self, path: Path) -> tuple[Any, bool]:
         """Returns the parameter's schema, and whether it was required."""
-        schema, was_required = {}, False
+        schema, was_required = Json(), False
         for holder in self.holders(path[:-1]):
             schema = properties(holder).pop(path[-1], schema)
             if path[-1] in required(holder):

@@ -48,3 +48,10 @@ def operator_names(asked: Sequence[str]) -> list[str]:
 
 def mutate(name: str, subject: Subject, seed: int) -> list[Change]:
     return (BUILT_IN.get(name) or _all()[name])(subject, Random(f"{name}/{seed}"))
+
+
+def one_operator(asked: str) -> str:
+    names = operator_names([asked])
+    if len(names) > 1:
+        raise UsageError(f"Name one operator here. {suggest('', names)}")
+    return names[0]

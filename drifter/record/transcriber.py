@@ -80,9 +80,10 @@ class Transcriber:
             key = (channel, rpc.id_key(message["id"]))
             self._abandon(self._pending.pop(key, None), at)
             self._pending[key] = asked
-            for table in (self._pending, self._suspended):
-                if len(table) > MAX_PENDING:
-                    self._abandon(table.pop(next(iter(table))), at)  # type: ignore[arg-type]
+            if len(self._pending) > MAX_PENDING:
+                self._abandon(self._pending.pop(next(iter(self._pending))), at)
+            if len(self._suspended) > MAX_PENDING:
+                self._abandon(self._suspended.pop(next(iter(self._suspended))), at)
 
     def from_server(self, message: Json, at: float, channel: Hashable = None) -> None:
         if "method" in message:

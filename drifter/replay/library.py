@@ -22,7 +22,7 @@ _SAMPLES = 5000
 
 
 class Library:
-    def __init__(self, stock: Stock, shaper: Shaper, classifier: Classifier, ignored: Ignored = {}) -> None:
+    def __init__(self, stock: Stock, shaper: Shaper, classifier: Classifier, ignored: Ignored) -> None:
         self.stock, self.shaper, self.classifier, self._ignored = stock, shaper, classifier, ignored
         self.manifests = stock.manifests
         self.tools = {server: manifest.by_name() for server, manifest in stock.manifests.items()}

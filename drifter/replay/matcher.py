@@ -46,9 +46,9 @@ class Matcher:
             ):
                 continue
             assert event.tape
-            if (tapes := self._world_with(event.tape)) is not None:
-                if (result := reworded(event, request, swaps + own)) is not None:
-                    return Match(event, answers, result, swaps + own, tapes)
+            tapes = self._world_with(event.tape)
+            if tapes is not None and (result := reworded(event, request, swaps + own)) is not None:
+                return Match(event, answers, result, swaps + own, tapes)
         return None
 
     def take(self, request: Request, match: Match | None) -> None:

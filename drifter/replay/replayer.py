@@ -42,16 +42,28 @@ class Replayer:
         self._scrubber = library.shaper.scrubber
         self._faulted: set[tuple[str, str]] = set()
 
-    def call(self, server: str, name: str, arguments: Json, method: str = CALL) -> Answer:
+    def stopped_by_client(self, server: str, name: str, arguments: Json) -> Step:
+        """A call that the client refused to send. It changes no state."""
+        step = self._read(server, name, arguments, CALL)[2]
+        step.status, step.note = "rejected", "the client refused to send it"
+        return step
+
+    def _read(self, server: str, name: str, arguments: Json, method: str) -> tuple[Original, Request, Step]:
         patch = self.patches[server]
         original = patch.back(name, arguments) if method == CALL else Original(name, arguments)
         request = self._request(server, method, original, patch.served.get(name))
         step = Step(server, original.tool, "miss", request.rules.kind.risk, targets=request.targets())
         step.called = name if name != original.tool else ""
-        step.arguments = request.values or {} if original.arguments == arguments else self._scrubber.scrub(arguments)
+        step.arguments = (request.values or {}) if original.arguments == arguments else self._scrubber.scrub(arguments)
         step.stale = [change.id for change in original.stale]
+        step.known = method != CALL or name in patch.served or name in patch.originals
+        return original, request, step
+
+    def call(self, server: str, name: str, arguments: Json, method: str = CALL) -> Answer:
+        patch = self.patches[server]
+        original, request, step = self._read(server, name, arguments, method)
         if method == CALL and name not in patch.served:
-            step.known, step.status, step.note = name in patch.originals, "rejected", "there is no such tool"
+            step.status, step.note = "rejected", "there is no such tool"
             return Answer(step, error={"code": _INVALID_PARAMS, "message": f"Unknown tool: {name}"})
         match = self._matcher.find(request)
         if method == CALL:

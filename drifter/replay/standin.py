@@ -120,7 +120,7 @@ class StandIns:
         if (kind := form.get("type")) == "null" or depth > 3 * MAX_DEPTH:
             return None
         letter = next((letter for letter, kinds in _TYPES.items() if kind == kinds[0]), digest.TEXT)
-        shape = {} if kind == "object" else [] if kind == "array" else letter + self._key.digest(f"{salt}/{depth}")
+        shape: Any = {} if kind == "object" else [] if kind == "array" else letter + self._key.digest(f"{salt}/{depth}")
         return self._value(shape, form, root, depth)
 
     def _scalar(self, token: str, form: Json) -> Any:
@@ -175,9 +175,9 @@ def _number(rng: Random, form: Json, *, whole: bool) -> float:
 def _text(rng: Random, kind: str, form: Json) -> str:
     format_, mark = form.get("format"), f"x{rng.getrandbits(48):012x}"
     if isinstance(pattern := form.get("pattern"), str):
-        from rstr import Rstr
+        from rstr.xeger import Xeger
 
-        made = (str(Rstr(rng).xeger(pattern)) for _ in range(30))
+        made = (Xeger(rng).xeger(pattern) for _ in range(30))
         return next((text for text in made if Validator.of(_own_rules(form)).accepts(text)), mark)
     if kind == digest.TIME or format_ in ("date-time", "date"):
         moment = datetime.fromtimestamp(rng.randrange(946_684_800, 1_577_836_800), UTC)

@@ -16,10 +16,14 @@ class Stage:
     """One run's replay, shared by all the connections that its agent opens."""
 
     def __init__(
-        self, replayer: Replayer, on_step: Callable[[Step], None], admit: Callable[[], bool] = lambda: True
+        self,
+        replayer: Replayer,
+        on_step: Callable[[Step], None],
+        on_failure: Callable[[Exception], None],
+        admit: Callable[[], bool] = lambda: True,
     ) -> None:
-        """`admit` is asked before each call is answered."""
-        self.replayer, self._on_step, self._admit = replayer, on_step, admit
+        """`on_failure` gets Drifter's own errors, which are not the agent's. `admit` is asked before each call."""
+        self.replayer, self._on_step, self._on_failure, self._admit = replayer, on_step, on_failure, admit
         self._lock = threading.Lock()
 
     def connect(self, server: str) -> Connect:
@@ -30,7 +34,13 @@ class Stage:
         with self._lock:
             if not self._admit():
                 return None
-            answer = self.replayer.call(server, call.name, call.arguments, method)
+            try:
+                answer = self.replayer.call(server, call.name, call.arguments, method)
+            except RecursionError:
+                raise
+            except Exception as error:
+                self._on_failure(error)
+                return None
             self._on_step(answer.step)
         if answer.delay:
             time.sleep(answer.delay)
@@ -98,7 +108,7 @@ class _Connection:
             return rpc.failure(message, rpc.INVALID_PARAMS, "`arguments` must be an object")
         answer = self._stage.answer(self._server, method, params)
         if answer is None:
-            return rpc.failure(message, rpc.REFUSED, "This run has been stopped")
+            return rpc.failure(message, rpc.REFUSED, "Drifter did not take this call")
         if answer.result is None:
             return {"jsonrpc": "2.0", "id": message["id"], "error": answer.error or {}}
         return rpc.reply(message, answer.result)

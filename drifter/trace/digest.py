@@ -17,7 +17,8 @@ TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+
 _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _WORDS = re.compile(r"[^\W\d_][,.:;!?]?\s+[^\W\d_]|[\u0e00-\u0e7f\u3040-\u9fff]{4}")
 _CODE = re.compile(
-    r"[{}\\]|[\w)\]\"'] ?(?:==?|\+=|=>|&&|\|\|?) ?[\w(\[\"'-]|\w\([^\s)]*\)[;:.]|\w\(\)|\w\([\"']|</?\w+>|(?:^|\s)--?[a-z]"
+    r"[{}\\]|[\w)\]\"'] ?(?:==?|\+=|=>|&&|\|\|?) ?[\w(\[\"'-]|\w\([^\s)]*\)[;:.]"
+    r"|\w\(\)|\w\([\"']|</?\w+>|(?:^|\s)--?[a-z]"
     r"|^(?:#!|\$ |(?:def|class|import|sudo|rm|git|cd|npm|pip|curl|echo) )"
     r"|^(?i:select\b.{0,200}\bfrom|insert into|delete from|update \S+ set|(?:drop|create|alter) table)\b"
     r"|^\S+,\S+$",

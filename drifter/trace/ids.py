@@ -12,7 +12,8 @@ from drifter.trace.model import Call, Json
 # A word that mixes letters and digits, or a number that is the value of a key such as `id`.
 _ID = re.compile(
     r"""(?<=id":\ )\d++|(?<=id\\":\ )\d++|(?<=id\\":)\d++|(?<=Id":\ )\d++|(?<=Id\\":\ )\d++|(?<=Id\\":)\d++
-    | (?:(?<![\w\\#-])|(?<=\\[nt]))(?=[\w-]{0,80}?\d)(?=[\w-]{0,80}?[A-Za-z])(?!\d+[a-z]{1,2}\b)[\w-]{3,80}+(?![\w-])""",
+    | (?:(?<![\w\\#-])|(?<=\\[nt]))(?=[\w-]{0,80}?\d)(?=[\w-]{0,80}?[A-Za-z])
+      (?!\d+[a-z]{1,2}\b)[\w-]{3,80}+(?![\w-])""",
     re.VERBOSE | re.ASCII,
 )
 _TIME_TOKEN = re.compile(r'"t[0-9a-f]{16}"')

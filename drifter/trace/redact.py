@@ -126,7 +126,7 @@ class Redactor:
         return _FORMATS.sub(REDACTED, text) if len(text) > 14 else text
 
     def _assignments(self, text: str) -> str:
-        pieces, done = [], 0
+        pieces, done = list[str](), 0
         for found in _ASSIGNMENT.finditer(text):
             if found.start() < done or not _assigns_secret(found):
                 continue

@@ -47,6 +47,10 @@ class Usage(Struct, omit_defaults=True):
     model: str = ""
     client: str = ""
 
+    @property
+    def tokens(self) -> int | None:
+        return None if self.output_tokens is None else self.output_tokens + (self.input_tokens or 0)
+
 
 class Run(Struct, omit_defaults=True):
     steps: list[Step] = []
@@ -57,3 +61,9 @@ class Run(Struct, omit_defaults=True):
     usage: Usage = field(default_factory=Usage)
     metrics: dict[str, float] = {}
     matched: dict[str, bool] = {}  # outcomes of `answer_matches`, where the answer itself may not be kept
+    number: int = 0  # its place in the experiment
+
+    @property
+    def is_evidence(self) -> bool:
+        """Only a run that Drifter or the provider cut short is not."""
+        return self.ending not in ("cut", "outage")

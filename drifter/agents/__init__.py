@@ -1,0 +1,1 @@
+"""Launching agents, reading their output and editing their config files."""

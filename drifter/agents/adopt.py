@@ -1,0 +1,74 @@
+"""A client's entry as a server of drifter.yaml, with each secret left behind and named by a variable instead."""
+
+import re
+from typing import Any
+
+from drifter.agents.clients import Entry
+from drifter.base.text import words
+from drifter.trace.model import Json
+from drifter.trace.redact import Redactor, is_secret_setting
+
+_PLAIN_HEADERS = ("accept", "content-type", "user-agent")
+_RANDOM = re.compile(r"(?=[A-Za-z0-9+=]*\d)(?=[0-9+=]*[A-Za-z])[A-Za-z0-9+=]{20,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-")
+_VARIABLE = re.compile(r"\$\{\w+}")
+
+
+class Adoption:
+    def __init__(self, entry: Entry) -> None:
+        self._entry = entry
+        self.variables: list[str] = []  # those that the user now has to set
+        fields = entry.fields
+        self.server: Json = {"name": entry.name}
+        if entry.url_key:
+            self.server["url"] = self._safe(fields[entry.url_key], self._named("url"))
+            headers = {name: self._header(name, value) for name, value in (fields.get(entry.headers_key) or {}).items()}
+            headers |= {name: f"${{{variable}}}" for name, variable in (fields.get("env_http_headers") or {}).items()}
+            if bearer := fields.get("bearer_token_env_var"):
+                headers["Authorization"] = f"Bearer ${{{bearer}}}"
+            self.server |= {"headers": headers} if headers else {}
+            return
+        line = [fields["command"], *fields.get("args", [])]
+        self.server["command"] = [self._word(str(line[n - 1]) if n else "", word, n) for n, word in enumerate(line)]
+        env = {
+            name: self._safe(value, name, is_secret_setting(name)) for name, value in (fields.get("env") or {}).items()
+        }
+        self.server |= {"env": env} if env else {}
+        self.server |= {"cwd": self._portable(str(fields["cwd"]))} if fields.get("cwd") else {}
+
+    def _named(self, what: str) -> str:
+        return "_".join(word for word in words(f"{self._entry.name} {what}") if word.isascii()).upper()
+
+    def _header(self, name: str, value: Any) -> str:
+        scheme = re.match(r"(?:Bearer|Basic|Token) |", text := str(value))
+        prefix = scheme[0] if scheme else ""
+        return prefix + self._safe(text.removeprefix(prefix), self._named(name), name.lower() not in _PLAIN_HEADERS)
+
+    def _word(self, before: str, word: Any, position: int) -> str:
+        name, equals, value = str(word).partition("=")
+        if equals and re.fullmatch(r"[\w-]+", name):
+            return f"{name}={self._safe(value, self._named(name), is_secret_setting(name))}"
+        is_flag_value = before.startswith("-") and "=" not in before and not str(word).startswith("-")
+        secret = is_flag_value and (is_secret_setting(before) or before in ("--header", "-H"))
+        return self._safe(word, self._named(before if is_flag_value else f"arg {position}"), secret)
+
+    def _safe(self, value: Any, variable: str, secret: bool = False) -> str:
+        text = self._portable(str(value).lower() if isinstance(value, bool) else str(value))
+        literal = _VARIABLE.sub("", text)
+        only_variables = not literal or (literal != text and len(literal) < 30 and literal.endswith((" ", ":")))
+        is_path = text.startswith(("/", "./", "~", "${")) or text[1:3] == ":\\"
+        if only_variables or not (secret or Redactor().text(text) != text or (_RANDOM.search(literal) and not is_path)):
+            return text
+        self.variables.append(variable)
+        return f"${{{variable}}}"
+
+    def _portable(self, text: str) -> str:
+        """Each client spells variables its own way."""
+        if self._entry.client == "Gemini":
+            text = re.sub(r"\$(\w+)", r"${\1}", text)
+        text = text.replace("${workspaceFolder}", ".").replace("${userHome}", "${HOME}")
+        text = re.sub(r"\$\{env:(\w+)}", r"${\1}", text)
+        return re.sub(r"\$\{(?:input|file):([^}]*)}", self._asked_for, text)
+
+    def _asked_for(self, found: re.Match[str]) -> str:
+        self.variables.append(variable := "_".join(words(found[1].rpartition("/")[2])).upper())
+        return f"${{{variable}}}"

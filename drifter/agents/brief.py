@@ -1,0 +1,89 @@
+"""What an agent is told, and what is learned from it."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import msgspec
+
+from drifter.base.errors import UsageError
+from drifter.trace.model import Json
+from drifter.trace.run import Run, Step, Usage
+
+
+class Settings(Protocol):
+    """An `agent` entry of drifter.yaml."""
+
+    @property
+    def preset(self) -> str | None: ...
+
+    model: str
+    args: list[str]
+    tool_search: bool
+    command: list[str]
+    env_var: str
+
+
+@dataclass
+class Brief:
+    task: str
+    prompt: str
+    folder: Path
+    timeout: float
+    date: str | None = None  # when the task was recorded
+    urls: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def dated_prompt(self) -> str:
+        if self.date in (None, date.today().isoformat()):
+            return self.prompt
+        return f"{self.prompt}\n\n(For this task, today's date is {self.date}.)"
+
+
+class Attempt(NamedTuple):
+    """A call that the client stopped, so that no server saw it."""
+
+    position: int  # how many calls had reached a server before it
+    server: str
+    tool: str
+    arguments: Json
+
+
+@dataclass
+class Ended:
+    run: Run
+    attempts: list[Attempt] = field(default_factory=list)
+
+
+class Invocation(NamedTuple):
+    command: list[str]
+    env: dict[str, str]
+
+
+class Report(msgspec.Struct, forbid_unknown_fields=True):
+    """What an agent may say about its own run: as a function's result, or in DRIFTER_REPORT_FILE."""
+
+    answer: str | None = None
+    model: str = ""
+    client: str = ""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    tool_calls: list[str] = []  # to tools that are not behind MCP
+    metrics: dict[str, float] = {}
+
+    def as_run(self) -> Run:
+        usage = Usage(self.input_tokens, self.output_tokens, self.cost, self.model, self.client)
+        steps = [Step("", tool, "ok") for tool in self.tool_calls]
+        return Run(steps, answer=self.answer, usage=usage, metrics=self.metrics)
+
+
+def reported(value: Any) -> Run:
+    try:
+        return msgspec.convert({"answer": value} if isinstance(value, str) else value or {}, Report).as_run()
+    except msgspec.ValidationError as error:
+        fields = ", ".join(Report.__struct_fields__)
+        raise UsageError(
+            f"The agent's report is wrong: {error}. Give text, or a mapping with any of: {fields}."
+        ) from None

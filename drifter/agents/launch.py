@@ -1,0 +1,151 @@
+"""Running an agent's process once, to its end or its time limit."""
+
+import contextlib
+import json
+import shutil
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Protocol
+
+from drifter.agents import claude, codex, gemini
+from drifter.agents.brief import Brief, Ended, Invocation, Settings, reported
+from drifter.base.errors import UsageError
+from drifter.base.process import Tree
+from drifter.base.text import clip, words
+from drifter.trace.run import Ending
+
+# Serves MCP on a pair of descriptors, the agent's output and its input, until the first ends.
+ServePipes = Callable[[int, int], None]
+
+
+class Preset(Protocol):
+    PROGRAM: str
+
+    def invocation(self, settings: Settings, brief: Brief, scratch: Path) -> Invocation: ...
+
+    def read(self, output: str, errors: str, brief: Brief) -> Ended: ...
+
+
+PRESETS: dict[str, Preset] = {"claude-code": claude, "codex": codex, "gemini": gemini}
+
+
+def installed_preset() -> str | None:
+    return next((name for name, preset in PRESETS.items() if shutil.which(preset.PROGRAM)), None)
+
+
+def check_program(settings: Settings, folder: Path) -> None:
+    program = settings.command[0] if settings.command else PRESETS[settings.preset or ""].PROGRAM
+    if not shutil.which(program if Path(program).name == program else str(folder / program)):
+        raise UsageError(
+            f"The agent's program `{program}` was not found. Install it, or correct `agent` in drifter.yaml."
+        )
+
+
+class Halt:
+    """Ends every running agent at once, and any that starts later."""
+
+    def __init__(self) -> None:
+        self.called = False
+        self._stops: set[Callable[[], None]] = set()
+
+    def __call__(self) -> None:
+        self.called = True
+        for stop in list(self._stops):
+            stop()
+
+    @contextlib.contextmanager
+    def watching(self, stop: Callable[[], None]) -> Iterator[None]:
+        self._stops.add(stop)
+        if self.called:
+            stop()
+        try:
+            yield
+        finally:
+            self._stops.discard(stop)
+
+
+def launch(
+    settings: Settings, env: Mapping[str, str], brief: Brief, pipes: ServePipes | None, halt: Halt, private: Path
+) -> Ended:
+    """Without `pipes`, the agent finds its servers at the brief's URLs."""
+    with tempfile.TemporaryDirectory(dir=private, ignore_cleanup_errors=True) as name:
+        scratch = Path(name)
+        preset = PRESETS.get(settings.preset or "")
+        command, more = preset.invocation(settings, brief, scratch) if preset else _own(settings, brief, scratch)
+        started = time.monotonic()
+        with open(scratch / "out", "wb") as out, open(scratch / "err", "wb") as err:
+            stdin, stdout = (subprocess.PIPE, subprocess.PIPE) if pipes else (subprocess.DEVNULL, out)
+            tree = Tree(command, more | dict(env), brief.folder, stdin=stdin, stdout=stdout, stderr=err)
+        ending = _supervise(tree, pipes, brief.timeout, halt)
+        seconds = time.monotonic() - started
+        output, errors = _text(scratch / "out") or "", _text(scratch / "err") or ""
+        ended = preset.read(output, errors, brief) if preset else _read_own(scratch, None if pipes else output)
+    run, run.seconds = ended.run, round(seconds, 3)
+    if ending == "cut" or (ending != "finished" and run.ending != "outage"):
+        last_words = clip(errors.strip().rpartition("\n")[2], 200)
+        run.ending = ending
+        run.detail = {
+            "timeout": f"it did not finish in {brief.timeout:g} s",
+            "crashed": f"it exited with status {tree.process.returncode}" + (f" ({last_words})" if last_words else ""),
+        }.get(ending, "")
+    return ended
+
+
+def _supervise(tree: Tree, pipes: ServePipes | None, timeout: float, halt: Halt) -> Ending:
+    process, over = tree.process, threading.Event()
+
+    def wait() -> None:
+        process.wait()
+        over.set()
+
+    threads = [threading.Thread(target=wait, daemon=True)]
+    if pipes and process.stdin and process.stdout:
+        threads.append(
+            threading.Thread(target=pipes, args=(process.stdout.fileno(), process.stdin.fileno()), daemon=True)
+        )
+    for thread in threads:
+        thread.start()
+    try:
+        with halt.watching(over.set):
+            in_time = over.wait(timeout)
+        status = process.returncode
+    finally:
+        tree.kill()
+    for thread in threads:
+        thread.join(10)
+    for stream in filter(None, (process.stdin, process.stdout)):
+        stream.close()
+    if status is None:
+        return "cut" if in_time else "timeout"
+    return "crashed" if status else "finished"
+
+
+def _own(settings: Settings, brief: Brief, scratch: Path) -> Invocation:
+    first = next(iter(brief.urls.values()), "")
+    fills = {"{task.id}": brief.task, "{url}": first, "{task.prompt}": brief.prompt}
+    command = list(settings.command)
+    for mark, value in fills.items():
+        command = [word.replace(mark, value) for word in command]
+    env = {"DRIFTER_ANSWER_FILE": str(scratch / "answer"), "DRIFTER_REPORT_FILE": str(scratch / "report")}
+    env |= {"DRIFTER_PROMPT": brief.prompt} | ({"DRIFTER_DATE": brief.date} if brief.date else {})
+    if brief.urls:
+        env |= {f"{settings.env_var}_{'_'.join(words(name)).upper()}": url for name, url in brief.urls.items()}
+        env |= {settings.env_var: first, "DRIFTER_SERVERS": json.dumps(brief.urls)}
+    return Invocation([*command, *settings.args], env)
+
+
+def _read_own(scratch: Path, output: str | None) -> Ended:
+    try:
+        run = reported(json.loads(_text(scratch / "report") or "{}"))
+    except ValueError:
+        raise UsageError("The agent's DRIFTER_REPORT_FILE is not JSON. Write one JSON object to it.") from None
+    run.answer = _text(scratch / "answer") or run.answer or output
+    return Ended(run)
+
+
+def _text(path: Path) -> str | None:
+    return path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else None

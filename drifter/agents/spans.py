@@ -1,0 +1,93 @@
+"""Where each key and value stands in a JSON (with comments) or TOML file, so that an edit can leave the rest alone."""
+
+import json
+import re
+import tomllib
+from dataclasses import dataclass
+from typing import Any
+
+Steps = tuple[str | int, ...]
+
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_JSON_EXTRAS = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/", re.DOTALL)
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])")
+_JSON_TOKEN = re.compile(rf"//[^\n]*|/\*.*?\*/|({_STRING}|[{{}}\[\],:]|[^\s\ufeff{{}}\[\],:\"/]+)", re.DOTALL)
+_TOML_TOKEN = re.compile(
+    rf"""\#[^\n]*|("{{3}}(?:\\.|.)*?"{{3,5}}|'{{3}}.*?'{{3,5}}|{_STRING}|'[^'\n]*'|[{{}}\[\],=.]"""
+    r"""|\d{4}-\d\d-\d\d[T ][\d:.+Z-]+|[+-]?\d[\w+-]*\.\d[\w+-]*|[\w:+-]+)""",
+    re.DOTALL,
+)
+
+
+def decode(text: str, *, toml: bool) -> Any:
+    """Raises ValueError."""
+    text = text.removeprefix("\ufeff")
+    if toml:
+        return tomllib.loads(text)
+    plain = _JSON_EXTRAS.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+    return json.loads(_TRAILING_COMMA.sub(lambda found: found[1] or "", plain).strip() or "{}")
+
+
+@dataclass
+class Span:
+    key: slice
+    value: slice
+
+
+def locate(text: str, *, toml: bool) -> dict[Steps, Span]:
+    """For a text that `decode` accepts."""
+    return _Scanner(text, toml).spans
+
+
+class _Scanner:
+    def __init__(self, text: str, toml: bool) -> None:
+        self.toml = toml
+        self.tokens = [found for found in (_TOML_TOKEN if toml else _JSON_TOKEN).finditer(text) if found[1]][::-1]
+        self.spans: dict[Steps, Span] = {}
+        table: Steps = ()
+        while self.tokens:
+            if not toml:
+                self.value((), slice(0, 0))
+            elif self.skip("["):
+                self.skip("[")
+                table, key = self.key()
+                self.spans[table] = Span(key, slice(key.stop, key.stop))
+                self.skip("]")
+                self.skip("]")
+            else:
+                self.member(table)
+
+    def skip(self, mark: str) -> bool:
+        found = bool(self.tokens) and self.tokens[-1][1] == mark
+        if found:
+            self.tokens.pop()
+        return found
+
+    def key(self) -> tuple[Steps, slice]:
+        names = [self.tokens.pop()]
+        while self.toml and self.skip("."):
+            names.append(self.tokens.pop())
+        steps = tuple(self.name(token[1]) for token in names)
+        return steps, slice(*names[-1].span())
+
+    def name(self, token: str) -> str:
+        return str(next(iter(tomllib.loads(f"{token} = 0"))) if self.toml else json.loads(token))
+
+    def member(self, holder: Steps) -> None:
+        steps, key = self.key()
+        self.tokens.pop()
+        self.value((*holder, *steps), key)
+
+    def value(self, steps: Steps, key: slice) -> None:
+        first = end = self.tokens.pop()
+        if first[1] in ("{", "["):
+            index = 0
+            while self.tokens[-1][1] not in ("}", "]"):
+                if first[1] == "{":
+                    self.member(steps)
+                else:
+                    self.value((*steps, index), key)
+                self.skip(",")
+                index += 1
+            end = self.tokens.pop()
+        self.spans[steps] = Span(key, slice(first.start(), end.end()))
