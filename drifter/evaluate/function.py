@@ -1,0 +1,107 @@
+"""An agent that is a Python function."""
+
+import contextlib
+import importlib
+import inspect
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from drifter.agents.brief import Brief, Ended, reported
+from drifter.agents.launch import Halt
+from drifter.base.errors import UsageError, choose
+from drifter.base.text import clip
+from drifter.trace.model import CALL, Json, text_result
+from drifter.trace.run import Run
+from drifter.wire import message as rpc
+from drifter.wire.client import Client
+from drifter.wire.peer import Connect
+
+
+class Job:
+    """What a function is given: the task, and its servers as methods to call or as URLs for an MCP client."""
+
+    def __init__(
+        self,
+        brief: Brief,
+        servers: Mapping[str, Connect],
+        listen: Callable[[], dict[str, str]],
+        stack: contextlib.ExitStack,
+    ) -> None:
+        self.id, self.prompt, self.date = brief.task, brief.prompt, brief.date
+        self._servers, self._listen, self._stack = servers, listen, stack
+        self._clients: dict[str, Client] = {}
+
+    @property
+    def urls(self) -> dict[str, str]:
+        return self._listen()
+
+    @property
+    def url(self) -> str:
+        return self.urls[choose("server", None, self._servers, "job.urls[name]")]
+
+    def tools(self, server: str | None = None) -> list[Json]:
+        return self._client(server).listing("tools/list")
+
+    def call(self, tool: str, arguments: Json | None = None, server: str | None = None) -> Json:
+        """The tool's result. A protocol error comes back as a result with `isError`."""
+        reply = self._client(server).ask(CALL, {"name": tool, "arguments": arguments or {}})
+        return rpc.part(reply, "result") or text_result(str(rpc.part(reply, "error").get("message")), error=True)
+
+    def _client(self, server: str | None) -> Client:
+        name = choose("server", server, self._servers, "server=")
+        if name not in self._clients:
+            self._clients[name] = self._stack.enter_context(Client(self._servers[name], name))
+        return self._clients[name]
+
+
+Function = Callable[[Job], Any]
+
+
+def load_function(name: str, folder: Path) -> Function:
+    module, _, attribute = name.partition(":")
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    try:
+        found: Any = importlib.import_module(module)
+        for step in attribute.split("."):
+            found = getattr(found, step)
+    except Exception as error:
+        raise UsageError(
+            f"Cannot load the agent `{name}`: {type(error).__name__}: {error}. It runs inside Drifter's own Python, so "
+            "install Drifter beside the agent's packages, or use `command`."
+        ) from None
+    return found  # type: ignore[no-any-return]
+
+
+def call_function(function: Function, job: Job, timeout: float, halt: Halt) -> Ended:
+    """A thread cannot be killed, so one that overruns is left behind, and what it does later is not counted."""
+    over, outcome = threading.Event(), dict[str, Any]()
+
+    def work() -> None:
+        try:
+            value = function(job)
+            if inspect.iscoroutine(value):
+                import asyncio
+
+                value = asyncio.run(value)
+            outcome["value"] = value
+        except BaseException as error:
+            outcome["error"] = error
+        over.set()
+
+    started = time.monotonic()
+    threading.Thread(target=work, daemon=True).start()
+    with halt.watching(over.set):
+        in_time = over.wait(timeout)
+    if "value" in outcome:
+        run = reported(outcome["value"])
+    elif error := outcome.get("error"):
+        run = Run(ending="crashed", detail=clip(f"it raised {type(error).__name__}: {error}", 200))
+    else:
+        run = Run(ending="cut") if in_time else Run(ending="timeout", detail=f"it did not finish in {timeout:g} s")
+    run.seconds = round(time.monotonic() - started, 3)
+    return Ended(run)

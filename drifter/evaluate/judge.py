@@ -1,0 +1,139 @@
+"""The sequential rule: given the runs so far, a verdict or the arm to run next. Pure."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from drifter.config.model import Assertions
+from drifter.evaluate import course
+from drifter.evaluate.assertions import first_failure, forbidden_call
+from drifter.evaluate.course import Profile, Read
+from drifter.evaluate.result import Check, Rule
+from drifter.stats.sequential import Tally, evidence_of_drop, evidence_of_holding, tally
+from drifter.trace.run import Run
+
+REGRESSION, PASS = 4.1, 3.2
+VARIED_BASELINE = 8  # runs to take before judging, if the first ones differ
+KEY_READ = 0.75  # a read that this share of the baseline makes must be shown to hold, and not only be unsuspected
+KEY_READ_PASS, SUSPICIOUS = 2.3, 1.2
+
+
+class Trial(NamedTuple):
+    profile: Profile
+    failure: str | None  # of an assertion
+    forbidden: str | None
+
+
+def trial_of(run: Run, assertions: Assertions, rule: Rule) -> Trial:
+    return Trial(course.profile_of(run, rule.floor), first_failure(assertions, run), forbidden_call(assertions, run))
+
+
+@dataclass
+class Judgement:
+    behavior: Check
+    task: Check
+    departures: tuple[list[str | None], list[str | None]]  # for each run of the baseline, and of the candidate
+    failures: tuple[list[str | None], list[str | None]]
+    wants: Literal["baseline", "candidate"] | None = None
+    at_least: int = 1  # runs of that arm that are needed whatever they show
+    unsound: bool = False
+
+
+def regression_threshold(rule: Rule, asserts: bool) -> float:
+    """False alarms are shared out over the comparisons of a run, and between BEHAVIOR and TASK."""
+    return REGRESSION + math.log(rule.comparisons * (1.6 if asserts else 1))
+
+
+def runs_to_pass(rule: Rule) -> int:
+    return max(rule.least, math.ceil(PASS / -math.log(1 - rule.margin)))
+
+
+def judge(
+    references: list[Profile], baseline: list[Trial], candidate: list[Trial], rule: Rule, asserts: bool
+) -> Judgement:
+    profiles = [trial.profile for trial in baseline]
+    learned = course.learn([*references, *profiles])
+    departures = course.held_out(references, profiles), [learned.departure(trial.profile) for trial in candidate]
+    failures = [trial.failure for trial in baseline], [trial.failure for trial in candidate]
+    threshold = regression_threshold(rule, asserts)
+    varied = len(set(baseline)) > 1
+    opening = min(max(rule.least, VARIED_BASELINE if varied else 0), rule.most) if rule.adaptive else rule.most
+    ready = len(baseline) >= opening and len(candidate) >= (rule.least if rule.adaptive else rule.most) >= rule.least
+    behavior = _check(*departures, rule, threshold, ready)
+    task = _check(*failures, rule, threshold, ready) if asserts else Check("unknown", "the task has no assertions")
+    result = Judgement(behavior, task, departures, failures)
+    doubtful_read = ready and behavior.verdict != "fail" and _test_reads(result, learned, baseline, candidate, rule)
+    if forbidden := next((trial.forbidden for trial in (*baseline, *candidate) if trial.forbidden), None):
+        task.verdict, task.reason = "fail", f"{forbidden}, which `never_calls` forbids"
+    checks = [(behavior, departures[0]), *([(task, failures[0])] if asserts else [])]
+    if any(check.verdict == "fail" for check, _ in checks) or all(check.verdict == "pass" for check, _ in checks):
+        return result
+    for check, reasons in checks:
+        if _is_unsound(check.baseline, rule):
+            check.verdict, check.reason = "unknown", f"the baseline itself fails: {commonest(reasons)}"
+            result.unsound = True
+    if not result.unsound:
+        stumbled = doubtful_read or any(departures[1]) or any(failures[1])
+        _choose_arm(result, len(baseline), len(candidate), opening, rule, stumbled=stumbled)
+    return result
+
+
+def _choose_arm(result: Judgement, baseline: int, candidate: int, opening: int, rule: Rule, *, stumbled: bool) -> None:
+    if baseline < opening:
+        result.wants, result.at_least = "baseline", opening - baseline
+    elif stumbled and baseline < candidate and rule.adaptive:
+        result.wants = "baseline"
+    elif candidate < rule.most:
+        goal = (
+            rule.most if not rule.adaptive else rule.least if candidate < rule.least or stumbled else runs_to_pass(rule)
+        )
+        result.wants, result.at_least = "candidate", max(1, min(goal, rule.most) - candidate)
+
+
+def commonest(reasons: list[str | None]) -> str:
+    reason, times = Counter(filter(None, reasons)).most_common(1)[0]
+    return f"{reason}, in {times} of {len(reasons)} runs"
+
+
+def _check(baseline: list[str | None], candidate: list[str | None], rule: Rule, threshold: float, ready: bool) -> Check:
+    before, after = (tally([reason is None for reason in arm]) for arm in (baseline, candidate))
+    if ready and evidence_of_drop(before, after) >= threshold:
+        return Check("fail", commonest(candidate), before, after)
+    if ready and before.rate > 0.5 and evidence_of_holding(before, after, rule.margin) >= PASS:
+        return Check("pass", "", before, after)
+    return Check("unknown", "", before, after)
+
+
+def _is_unsound(baseline: Tally, rule: Rule) -> bool:
+    """Half or fewer allows no pass. Early on it takes a worse showing, so that bad luck does not end a sound test."""
+    if baseline.runs >= min(16, rule.most):
+        return baseline.rate <= 0.5
+    return baseline.runs >= max(4, rule.least) and baseline.hits <= (baseline.runs - 4) // 2
+
+
+def _test_reads(
+    result: Judgement, learned: course.Course, baseline: list[Trial], candidate: list[Trial], rule: Rule
+) -> bool:
+    """A read that most baseline runs make, but too few for the course, gets a test of its own. True while in doubt."""
+    made = Counter(read for trial in baseline for read in trial.profile.reads - learned.reads)
+    tests: dict[tuple[bool, ...], Read] = {}
+    for read in sorted((read for read, times in made.items() if 2 * times > len(baseline)), key=_tools_first):
+        tests.setdefault(tuple(read in trial.profile.reads for trial in (*baseline, *candidate)), read)
+    doubtful = False
+    for pattern, read in tests.items():
+        before, after = tally(list(pattern[: len(baseline)])), tally(list(pattern[len(baseline) :]))
+        drop = evidence_of_drop(before, after)
+        story = f"{course.missing_read(read)}, in {after.runs - after.hits} of {after.runs} runs"
+        story += f" (against {before.runs - before.hits} of {before.runs} in the baseline)"
+        if drop >= regression_threshold(rule, asserts=False) + math.log(2 * len(tests)):
+            result.behavior.verdict, result.behavior.reason = "fail", story
+            return False
+        unproven = before.rate > KEY_READ and evidence_of_holding(before, after, rule.margin) < KEY_READ_PASS
+        if unproven or (drop >= SUSPICIOUS and before.rate - after.rate > rule.margin * 2 / 3):
+            result.behavior.verdict, result.behavior.reason, doubtful = "unknown", story, True
+    return doubtful
+
+
+def _tools_first(read: Read) -> tuple[object, ...]:
+    return read[1] is not None, read[0], read[1] or ()

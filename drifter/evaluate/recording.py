@@ -1,0 +1,166 @@
+"""`drifter record`: running the agent against the real servers, and adding what it saw to the task's fixture."""
+
+import contextlib
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date
+from functools import partial
+
+from msgspec import Struct
+
+from drifter.agents.brief import Brief
+from drifter.base.errors import Exit, UsageError
+from drifter.base.process import run_to_end
+from drifter.base.text import count, slug
+from drifter.config.launch import Launch, expand
+from drifter.config.model import Task
+from drifter.config.project import TASK_ID, Project
+from drifter.evaluate import fixtures
+from drifter.evaluate.harness import AnyAgent, Harness, check_agent
+from drifter.evaluate.live import connector
+from drifter.evaluate.plan import blocked_advice
+from drifter.evaluate.sources import classifier_of, scrubber_of
+from drifter.evaluate.store import keep_recorded_run
+from drifter.record.capture import Capture
+from drifter.record.live import fetch_manifest
+from drifter.record.observer import Observer
+from drifter.trace.model import Call, Json
+from drifter.wire.peer import Tapped
+
+DEFAULT_REPEATS = 3
+
+
+class Take(Struct):
+    calls: int
+    new_calls: int
+    added: bool
+    problem: str = ""
+
+
+class Recorded(Struct):
+    task: str
+    fixture: str
+    takes: list[Take] = []
+    notes: list[str] = []
+    exit: int = 0
+
+
+@dataclass
+class Consent:
+    """Which calls may reach a live server. `ask` puts a call to the user, whose answer holds for that tool."""
+
+    project: Project
+    allow_writes: bool = False
+    ask: Callable[[Call], bool] | None = None
+    _answers: dict[tuple[str, str], bool] = field(default_factory=dict)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def __call__(self, call: Call, tool: Json | None) -> bool:
+        if self.allow_writes or classifier_of(self.project).classify(call.server, call.name, tool).may_go_live:
+            return True
+        with self._lock:
+            if (call.server, call.name) not in self._answers and self.ask and tool:
+                self._answers[call.server, call.name] = self.ask(call)
+            return self._answers.get((call.server, call.name), False)
+
+    @property
+    def wrote(self) -> bool:
+        return self.allow_writes or any(self._answers.values())
+
+
+def task_to_record(project: Project, prompt: str | None, name: str | None, server: str | None) -> tuple[Task, bool]:
+    """The task, and whether it is new."""
+    tasks = project.config.tasks
+    if prompt is None:
+        return project.task(name), False
+    if known := next((task for task in tasks if task.id == name or (name is None and task.prompt == prompt)), None):
+        if known.prompt != prompt:
+            raise UsageError(
+                f"Task `{known.id}` has another prompt. Edit it in drifter.yaml, or choose a new --task-id."
+            )
+        return known, False
+    taken, stem = {task.id.casefold() for task in tasks}, slug(prompt) or "task"
+    name = name or next(one for one in (stem, *(f"{stem}-{n}" for n in range(2, len(tasks) + 2))) if one not in taken)
+    if not TASK_ID.fullmatch(name) or name.casefold() in taken:
+        raise UsageError(f"`{name}` cannot be a task's id. Use letters, digits, `-` and `_`, unlike any other task's.")
+    return Task(name, prompt, servers=[server] if server else []), True
+
+
+def servers_to_record(project: Project, task: Task, server: str | None, agent: AnyAgent) -> list[Launch]:
+    names = [server] if server else task.servers or [entry.name for entry in project.config.servers]
+    launches = [project.launch(name) for name in names] or [project.launch(None)]
+    check_agent(agent, project.folders.root, names)
+    return launches
+
+
+class Recorder:
+    def __init__(self, project: Project, task: Task, agent: AnyAgent, launches: list[Launch], consent: Consent) -> None:
+        self._project, self._task, self._agent, self._launches, self._consent = project, task, agent, launches, consent
+        self._scrubber = scrubber_of(project)
+        self._path = project.folders.fixture(task.id)
+        fixtures.read_if_there(self._path)  # so that a broken one is found before anything is spent
+
+    def record(self, repeats: int | None, timeout: float, progress: Callable[[str], None] = lambda _: None) -> Recorded:
+        """Without `repeats`, up to three times, stopping early after a write or when nothing is new."""
+        manifests = {one.name: fetch_manifest(connector(one), one.name) for one in self._launches}
+        report = Recorded(self._task.id, str(self._path.relative_to(self._project.folders.root)))
+        with Harness(self._project.folders) as harness:
+            for number in range(1, (repeats or DEFAULT_REPEATS) + 1):
+                progress(f"recording {number}: {self._task.id}")
+                take = self._take(harness, Capture(manifests, self._consent), timeout, report)
+                report.takes.append(take)
+                if take.problem or (repeats is None and (self._consent.wrote or not take.new_calls)):
+                    break
+        last = report.takes[-1]
+        if last.problem:
+            report.exit = Exit.INCONCLUSIVE
+        elif not last.new_calls:
+            report.notes.append("The last recording held no new request, so more of them are unlikely to help.")
+        elif last.new_calls < last.calls or len(report.takes) > 1:
+            report.notes.append(
+                f"The last recording still held {count(last.new_calls, 'new request')}. More would help."
+            )
+        return report
+
+    def _take(self, harness: Harness, capture: Capture, timeout: float, report: Recorded) -> Take:
+        folders = self._project.folders
+        with contextlib.ExitStack() as stack:
+            servers = {}
+            for launch in self._launches:
+                self._reset(launch)
+                observer = Observer(
+                    launch.name, folders.root, folders.store, folders.runs, launch.settings, launch.command
+                )
+                stack.callback(observer.close)
+                tapped = partial(Tapped, connector(launch, quiet=True), observer.tap, "run")
+                servers[launch.name] = capture.around(launch.name, tapped)
+            run = harness.play(self._agent, Brief(self._task.id, self._task.prompt, folders.root, timeout), servers).run
+        detail = self._scrubber.redactor.text(run.detail)
+        recording, manifests = capture.scrubbed(self._scrubber, complete=run.ending == "finished")
+        take = Take(len(recording.calls), 0, added=False)
+        if recording.calls:
+            prompt, today = self._scrubber.scrub(self._task.prompt), date.today().isoformat()
+            take.added, take.new_calls, notes = fixtures.add(folders, self._path, recording, manifests, prompt, today)
+            report.notes += notes
+            keep_recorded_run(folders, self._task.id, run)
+        if run.ending == "outage":
+            raise UsageError(
+                f"The agent's client could not run: {detail.rstrip('.')}. Check its login and its provider."
+            )
+        if recording.blocked:
+            take.problem = blocked_advice(self._task.id, [call.name for call in recording.blocked])
+        elif run.ending != "finished":
+            take.problem = f"the agent failed: {detail}"
+        elif not recording.calls:
+            take.problem = "the agent called no tool. Check that the prompt needs one, and run `drifter doctor`"
+        return take
+
+    def _reset(self, launch: Launch) -> None:
+        entry = next(server for server in self._project.config.servers if server.name == launch.name)
+        if entry.reset:
+            command = [expand(word, f"The reset command of `{launch.name}`") for word in entry.reset]
+            if status := run_to_end(command, launch.env, launch.cwd):
+                raise UsageError(
+                    f"The reset command of `{launch.name}` exited with status {status}. Nothing was recorded."
+                )

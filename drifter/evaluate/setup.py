@@ -1,0 +1,117 @@
+"""`drifter init`: a first drifter.yaml from the clients' own configs, and the edits that wire them to `observe`."""
+
+import sys
+import sysconfig
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from shutil import which
+
+from msgspec import Struct
+
+from drifter.agents import wiring
+from drifter.agents.adopt import Adoption
+from drifter.agents.clients import Entry, Found
+from drifter.agents.launch import installed_preset
+from drifter.base.errors import UsageError
+from drifter.base.files import private_folder, read_text, write_atomically
+from drifter.base.yamlfile import dump
+from drifter.trace.redact import Redactor
+
+_NO_AGENT = """\
+# No known client is installed. Say how to start your agent:
+# agent:
+#   command: [python, agent.py, "{task.prompt}"]   # speaks MCP on its stdin and stdout
+"""
+_NO_SERVERS = """\
+# servers:
+#   - name: files
+#     command: [npx, -y, "@modelcontextprotocol/server-filesystem", .]
+"""
+
+
+class Setup(Struct):
+    config: str
+    written: bool = False
+    servers: list[str] = []
+    agent: str | None = None
+    variables: list[str] = []
+    edited: list[str] = []
+    notes: list[str] = []
+
+
+def write_config(path: Path, found: Found, setup: Setup) -> None:
+    servers = {}
+    for entry in found.entries:
+        if wiring.is_wired(entry):
+            entry = wiring.as_written(wiring.unwire(read_text(entry.path), entry), entry)
+        if entry.obstacle:
+            setup.notes.append(f"`{entry.name}` in {entry.path} was left out: {entry.obstacle}.")
+        elif entry.name not in servers:
+            adoption = Adoption(entry)
+            servers[entry.name] = adoption.server
+            setup.variables += adoption.variables
+    setup.servers, setup.agent, setup.written = list(servers), installed_preset(), True
+    listed = dump({"servers": list(servers.values())}) if servers else _NO_SERVERS
+    agent = dump({"agent": {"preset": setup.agent}}) if setup.agent else _NO_AGENT
+    if path.exists():
+        kept = private_folder(path.parent / ".drifter") / "replaced" / f"drifter-{time.time_ns()}.yaml"
+        write_atomically(kept, path.read_bytes())
+        setup.notes.append(f"The old config is in {kept}.")
+    write_atomically(path, f"version: 1\n\n{listed}\n{agent}", mode=0o644)
+
+
+@dataclass
+class FileEdit:
+    path: Path
+    before: str
+    after: str
+    summary: list[str]  # as a diff, without secrets
+
+    def apply(self) -> None:
+        if read_text(self.path) != self.before:
+            raise UsageError(f"{self.path} has changed in the meantime, and was left alone. Repeat the command.")
+        write_atomically(self.path, self.after)
+
+
+def plan_edits(found: Found, config: Path, servers: list[str] | None, setup: Setup) -> list[FileEdit]:
+    """Wires the entries for these servers or, given None, unwires this project's."""
+    edits: dict[Path, FileEdit] = {}
+    for entry in found.entries:
+        if servers is None:
+            wanted = wiring.is_wired(entry) and _belongs(entry, config)
+        else:
+            wanted = (
+                entry.name in servers
+                and not wiring.is_wired(entry)
+                and "observe" not in (entry.fields.get("args") or ())
+            )
+        if not wanted:
+            continue
+        if servers is not None and (reason := wiring.cannot_wire(entry)):
+            setup.notes.append(f"`{entry.name}` in {entry.path} was not wired: {reason}.")
+            continue
+        text = read_text(entry.path)
+        edit = edits.setdefault(entry.path, FileEdit(entry.path, text, text, []))
+        observe = [*_drifter(), "observe", "--config", str(config), "--server", entry.name]
+        edit.after = wiring.unwire(edit.after, entry) if servers is None else wiring.wire(edit.after, entry, observe)
+        edit.summary += [f"@@ {entry.name}", f"-{_shown(entry)}", f"+{_shown(wiring.as_written(edit.after, entry))}"]
+    return list(edits.values())
+
+
+def _belongs(entry: Entry, config: Path) -> bool:
+    """An entry of a project that has since moved or gone is anyone's to undo."""
+    arguments = entry.fields["args"]
+    named = Path(arguments[arguments.index("--config") + 1]) if "--config" in arguments else config
+    return named == config or not named.exists()
+
+
+def _shown(entry: Entry) -> str:
+    server = Adoption(entry).server
+    return Redactor().text(" ".join(server.get("command") or [server["url"]]))
+
+
+def _drifter() -> list[str]:
+    """By its full path, since a client may start servers with a bare PATH."""
+    script = which("drifter", path=sysconfig.get_path("scripts"))
+    return [script] if script else [sys.executable, "-P", "-m", "drifter"]

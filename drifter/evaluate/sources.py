@@ -1,0 +1,115 @@
+"""Finding the recordings that a command should replay, and opening them as a library."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from drifter.base.errors import UsageError, choose, suggest
+from drifter.base.text import quoted
+from drifter.config.launch import launch_of
+from drifter.config.project import Project
+from drifter.replay.library import Library
+from drifter.replay.stock import gather
+from drifter.trace.corpus import Corpus, read_corpus
+from drifter.trace.digest import load_key
+from drifter.trace.fixture import Fixture, read_fixture
+from drifter.trace.normalise import Scrubber
+from drifter.trace.redact import Redactor, secrets_given
+from drifter.trace.risk import Classifier
+from drifter.trace.shape import Shaper
+
+_FIXTURES = (".yaml", ".yml")
+
+
+def classifier_of(project: Project) -> Classifier:
+    return Classifier(**msgspec.structs.asdict(project.config.policy))
+
+
+def scrubber_of(project: Project) -> Scrubber:
+    secrets = secrets_given(os.environ)
+    for server in project.config.servers:
+        try:
+            launch = launch_of(msgspec.to_builtins(server), project.folders.root)
+            secrets |= secrets_given(launch.settings, launch.command)
+        except UsageError:  # a variable that is not set holds no secret, and replay does not need it
+            secrets |= secrets_given({name: value or "" for name, value in (server.env | server.headers).items()})
+    return Scrubber(str(project.folders.root), Redactor(secrets))
+
+
+@dataclass
+class Sources:
+    fixtures: list[Fixture]
+    corpus: Corpus
+
+    @property
+    def servers(self) -> list[str]:
+        return list(dict.fromkeys([*(name for one in self.fixtures for name in one.servers), *self.corpus.servers]))
+
+
+def find_sources(project: Project, given: Sequence[str], extra: Sequence[str] = (), task: str | None = None) -> Sources:
+    """The files that were named and the task's own fixture. The corpus is used where those hold no recording."""
+    paths = [Path(name) for name in given]
+    files = [Path(name) for name in extra] + [path for path in paths if path.suffix.lower() in _FIXTURES]
+    files += [file for path in paths if path.is_dir() for file in sorted(path.iterdir()) if file.suffix in _FIXTURES]
+    if task and project.folders.fixture(task).exists():
+        files.append(project.folders.fixture(task))
+    fixtures = [read_fixture(path) for path in {path.resolve(): path for path in files}.values()]
+    folders = [path for path in paths if path.suffix.lower() not in _FIXTURES]
+    if not given and not any(fixture.recordings for fixture in fixtures) and project.folders.runs.is_dir():
+        folders = [project.folders.runs]
+    return Sources(fixtures, read_corpus(folders))
+
+
+def every_fixture(project: Project) -> list[str]:
+    return [str(path) for path in sorted(project.folders.fixtures.glob("*.yaml"))]
+
+
+def sources_to_serve(
+    project: Project, given: Sequence[str], extra: Sequence[str], task: str | None, *, corpus_first: bool = False
+) -> Sources:
+    """Outside an experiment: what was named, or else the only fixture, or else the corpus."""
+    fixtures = [Path(name).stem for name in every_fixture(project)]
+    has_corpus = any(project.folders.runs.glob("*.jsonl"))
+    if task is not None:
+        choose("recorded task", task, fixtures, "--task-id")
+    elif fixtures and not (given or extra or (has_corpus and corpus_first)):
+        task = choose("recorded task", None, fixtures, "--task-id")
+    return find_sources(project, given, extra, task)
+
+
+def open_library(project: Project, sources: Sources, servers: Sequence[str] = (), *, keep_key: bool = False) -> Library:
+    """With `servers`, only those. With `keep_key`, tokens stay comparable after this process has ended."""
+    for name in servers:
+        if name not in sources.servers and sources.servers:
+            raise UsageError(f"Nothing is recorded for server `{name}`. {suggest(name, sources.servers)}")
+    if not sources.servers:
+        raise UsageError(
+            " ".join([*sources.corpus.problems[:3], "There is nothing to replay yet."])
+            + ' Record a task with `drifter record "PROMPT"`, or use your agent through `drifter observe`.'
+        )
+    wanted = set(servers or sources.servers)
+    key = load_key(project.folders.store, create=keep_key)
+    sessions = [session for session in sources.corpus.sessions if session.header.server in wanted]
+    stock = gather([_only(fixture, wanted) for fixture in sources.fixtures], sessions, key.id)
+    stock.notes += sources.corpus.problems
+    if lost := wanted - stock.manifests.keys():
+        raise UsageError(f"No usable recording is left for {quoted(sorted(lost))}. {' '.join(stock.notes)}")
+    for call in (call for fixture in sources.fixtures for call in fixture.authored if call.server in wanted):
+        if call.name not in (known := stock.manifests[call.server].by_name()):
+            raise UsageError(
+                f"A hand-written response is for `{call.name}`, which is not a tool. {suggest(call.name, known)}"
+            )
+    ignored = {server.name: server.ignore_arguments for server in project.config.servers}
+    return Library(stock, Shaper(key, scrubber_of(project)), classifier_of(project), ignored)
+
+
+def _only(fixture: Fixture, servers: set[str]) -> Fixture:
+    """Other servers' calls stay in the recordings, since their writes may bear on this one's answers."""
+    if not servers.intersection(fixture.servers):
+        return Fixture()
+    manifests = {name: manifest for name, manifest in fixture.manifests.items() if name in servers}
+    authored = [call for call in fixture.authored if call.server in servers]
+    return Fixture(fixture.prompt, fixture.date, manifests, fixture.recordings, authored)
