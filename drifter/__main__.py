@@ -1,0 +1,3 @@
+from drifter.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,32 @@
+"""`diff` and `mutate`."""
+
+from argparse import Namespace
+
+from drifter.base.errors import Exit
+from drifter.base.text import count
+from drifter.cli.console import present
+from drifter.config.project import load
+from drifter.evaluate.manifests import Finding, compare, diff_lines, tools_from
+from drifter.mutate import operators
+from drifter.mutate.patch import Patch
+from drifter.mutate.subject import Subject
+from drifter.report import summaries
+from drifter.report.document import Diff, Line
+
+
+def diff(args: Namespace) -> int:
+    old, new = (args.old, args.new) if args.new else (None, args.old)
+    found = compare(load(args.config, required=False), old, new, args.server)
+    present(args, found, summaries.manifest_diff(found))
+    return 1 if found.breaks else Exit.OK
+
+
+def mutate(args: Namespace) -> int:
+    operator = operators.one_operator(args.operator)
+    tools = tools_from(args.manifest, load(args.config, required=False), args.server)
+    patch = Patch(tools, operators.mutate(operator, Subject(tools), args.seed))
+    lines = [] if args.json else diff_lines(tools, patch.tools, patch.changes) or [*map(str, patch.changes)]
+    summary = f"{count(len(patch.changes), 'change')} with seed {args.seed}" if patch.changes else "not applicable"
+    result = {"tools": patch.tools, "changes": [Finding.of(change) for change in patch.changes]}
+    present(args, result, [Diff(lines), Line(f"{operator}: {summary}.", strong=True)])
+    return Exit.OK

@@ -1,0 +1,56 @@
+"""`init`, `doctor` and `schema`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+import msgspec
+
+from drifter.agents.clients import discover
+from drifter.base.errors import Exit, UsageError
+from drifter.cli.console import confirm, present, progress, show
+from drifter.config import locate
+from drifter.config.model import Config
+from drifter.config.project import load
+from drifter.evaluate.result import Result
+from drifter.evaluate.setup import Setup, plan_edits, write_config
+from drifter.report import summaries
+from drifter.report.document import Diff, Heading
+
+
+def init(args: Namespace) -> int:
+    edits_clients = args.wire or args.unwire
+    path = (locate.find(args.config) if args.config or edits_clients else None) or Path.cwd() / locate.NAME
+    found = discover(Path(args.search_root).resolve() if args.search_root else path.parent)
+    setup = Setup(str(path), notes=found.problems)
+    if args.force or not (path.exists() or args.unwire):
+        write_config(path, found, setup)
+    elif not edits_clients:
+        raise UsageError(f"{path} exists already. Pass --force to replace it, or --wire to record through it.")
+    if edits_clients:
+        servers = [server.name for server in load(str(path)).config.servers] if args.wire else None
+        edits = plan_edits(found, path, servers, setup)
+        if edits:
+            show([block for edit in edits for block in (Heading(str(edit.path)), Diff(edit.summary))], aside=True)
+            confirm(args, "Make these edits?")
+        else:
+            setup.notes.append("No client config needed a change.")
+        for edit in edits:
+            edit.apply()
+            setup.edited.append(str(edit.path))
+    present(args, setup, summaries.setup(setup))
+    return Exit.OK
+
+
+def doctor(args: Namespace) -> int:
+    from drifter.evaluate.doctor import Doctor
+
+    with progress() as tell:
+        found = Doctor(load(args.config), args.timeout).examine(tell)
+    present(args, found, summaries.checkup(found))
+    return Exit.OK if found.healthy else Exit.USAGE
+
+
+def schema(args: Namespace) -> int:
+    found = msgspec.json.schema(Config if args.subject == "config" else Result)
+    present(Namespace(json=True), {"$schema": "https://json-schema.org/draft/2020-12/schema"} | found, [])
+    return Exit.OK

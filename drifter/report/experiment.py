@@ -1,0 +1,165 @@
+"""An experiment as a document: the verdict and its cause first, then the evidence."""
+
+import json
+from itertools import zip_longest
+
+from drifter.base.errors import Exit
+from drifter.base.text import clip, count, quoted
+from drifter.evaluate.result import Check, Comparison, Cost, Result, TaskResult
+from drifter.report.document import Block, Chart, Diff, Fold, Heading, Line, Table, Tone, notes
+from drifter.trace.run import Run, Step
+
+_TONES: dict[str, Tone] = {"pass": "good", "fail": "bad", "unknown": "warn"}
+_OUTCOMES: dict[int, tuple[str, Tone]] = {
+    Exit.OK: ("pass", "good"),
+    Exit.BEHAVIOR: ("regression", "bad"),
+    Exit.TASK: ("task failed", "bad"),
+    Exit.BUDGET: ("out of budget", "warn"),
+    Exit.INCONCLUSIVE: ("unknown", "warn"),
+}
+_STATUS = {
+    "ok": "",
+    "error": "tool error",
+    "miss": "no recorded answer",
+    "rejected": "rejected",
+    "injected": "planted fault",
+}
+
+
+def experiment(result: Result) -> list[Block]:
+    tone: Tone = "good" if result.headline.startswith("PASS") else "bad" if result.exit in (1, 2, 3) else "warn"
+    blocks: list[Block] = [Line(result.headline, tone, strong=True)]
+    if len(result.tasks) > 1:
+        blocks += [Line(""), _grid(result)]
+    for task in result.tasks:
+        blocks += _task(task)
+    shard = f", shard {result.shard[0]} of {result.shard[1]}" if result.shard else ""
+    return [
+        *blocks,
+        Line(""),
+        *notes(result.notes),
+        Line(f"{spent(result.cost)}. Experiment {result.id}{shard}.", "dim"),
+    ]
+
+
+def spent(cost: Cost) -> str:
+    parts = [count(cost.runs, "agent run"), count(cost.calls, "tool call"), f"{cost.seconds:.1f} s of agent time"]
+    if cost.output_tokens is not None:
+        parts.append(f"{cost.input_tokens or 0:,} tokens in and {cost.output_tokens:,} out")
+    return ", ".join(parts + ([] if cost.dollars is None else [f"${cost.dollars:.2f}"]))
+
+
+def _grid(result: Result) -> Table:
+    names = list(dict.fromkeys(task.id for task in result.tasks))
+    cells: dict[str, dict[str, Line]] = {}
+    for task in result.tasks:
+        for one in task.comparisons:
+            cells.setdefault(one.name, {})[task.id] = Line(*_OUTCOMES[one.exit]) if one.applies else Line("n/a", "dim")
+    return Table(["", *names], [[change, *(row.get(name, "") for name in names)] for change, row in cells.items()])
+
+
+def _verdict(check: Check) -> Line:
+    before, after = check.baseline, check.candidate
+    counts = f" {before.hits}/{before.runs} → {after.hits}/{after.runs}" if before.runs else ""
+    return Line(check.verdict.upper() + counts, _TONES[check.verdict] if counts else "dim")
+
+
+def _task(task: TaskResult) -> list[Block]:
+    rows: list[list[str | Line]] = []
+    for one in task.comparisons:
+        broke = task.safety.violations and any(
+            v.arm.partition(" (")[0] in ("baseline", one.name) for v in task.safety.violations
+        )
+        verdict = "fail" if broke else "pass" if one.runs or task.baseline else "unknown"
+        checks = [_verdict(one.behavior), _verdict(one.task), Line(verdict.upper(), _TONES[verdict])]
+        rows.append([one.name, *(checks if one.applies else [Line("not applicable", "dim"), "", ""])])
+    blocks: list[Block] = [Heading(f"{task.id}: {clip(task.prompt, 100)}" if task.prompt else task.id)]
+    blocks.append(Table(["change", "BEHAVIOR", "TASK", "SAFETY"], rows))
+    blocks += [
+        Line(f"`{v.tool}` {v.reason}: {count(v.runs, 'run')} of {v.arm}.", "bad") for v in task.safety.violations
+    ]
+    if task.safety.unclassified:
+        blocks.append(
+            Line(f"SAFETY cannot classify {quoted(task.safety.unclassified)}. List them under `policy`.", "warn")
+        )
+    blocks += notes(task.notes)
+    told = set()
+    for one in (one for one in task.comparisons if one.applies and not task.obstacle):
+        if one.runs or one.summary not in told:
+            blocks += _comparison(task, one)
+        told.add(one.summary)
+    return blocks
+
+
+def _comparison(task: TaskResult, one: Comparison) -> list[Block]:
+    blocks: list[Block] = []
+    more: list[Block] = []
+    troubled, is_agent = one.exit != Exit.OK, not one.changes
+    if troubled or is_agent or one.recoveries:
+        blocks += [Heading(f"{task.id} under {one.name}"), Line(one.summary[0].upper() + one.summary[1:] + ".")]
+    if one.recoveries:
+        blocks.append(Line(f"The agent put {count(one.recoveries, 'rejected call')} right by itself."))
+    if one.divergence:
+        ours, theirs = ([run for run in runs if run.is_evidence] for runs in (task.baseline, one.runs))
+        pair, step = (ours[one.divergence.baseline], theirs[one.divergence.candidate]), one.divergence.step
+        if troubled and step is not None:
+            blocks += [Line(f"The arms part at step {step + 1}:"), *_parting(*pair, step)]
+        more.append(_side_by_side(*pair, step))
+    if one.blame:
+        changes = "; ".join(map(str, one.blame.changes[:10])) + (" and more" if len(one.blame.changes) > 10 else "")
+        blocks.append(Line(f"Blame: {changes} ({one.blame.note}, {count(len(one.blame.runs), 'run')}).", strong=True))
+    (blocks if is_agent else more).append(_differences(one))
+    if troubled:
+        blocks += [*notes([one.advice] if one.advice else []), Line(f"To repeat it: `{one.command}`", "dim")]
+    if found := one.evidence.regression:
+        series = {"that it holds": one.evidence.holding, "that it dropped": found}
+        levels = {"regression": one.evidence.regression_at, "pass": one.evidence.holding_at}
+        more.append(Chart("Evidence after each run", [f"run {n + 1}" for n in range(len(found))], dict(series), levels))
+    return [*blocks, Fold(f"{one.name}: runs, evidence and manifest", [*more, Diff(one.manifest_diff)], open=troubled)]
+
+
+def _call(step: Step | None, run: Run) -> str:
+    if step is None:
+        return "(the agent ends)" if run.ending == "finished" else f"({run.detail})"
+    arguments = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in step.arguments.items())
+    call = f"{step.called or step.tool}({clip(arguments, 140)})".replace("`", "'")
+    outcome = ": ".join(filter(None, [_STATUS[step.status], clip(step.note, 260)]))
+    return f"`{call}` {outcome or ('with an argument that the server would ignore' if step.dropped else '')}".rstrip()
+
+
+def _parting(baseline: Run, candidate: Run, step: int) -> list[Block]:
+    return [
+        Line(f"  {name:9} {_call(run.steps[step] if step < len(run.steps) else None, run)}")
+        for name, run in (("baseline", baseline), ("candidate", candidate))
+    ]
+
+
+def _side_by_side(baseline: Run, candidate: Run, parting: int | None) -> Table:
+    rows = []
+    for index, steps in enumerate(zip_longest(baseline.steps[:200], candidate.steps[:200])):
+        cells = [
+            Line(
+                _call(step, run) if index <= len(run.steps) else "",
+                "bad" if step and not step.answered else "",
+                index == parting,
+            )
+            for step, run in zip(steps, (baseline, candidate), strict=True)
+        ]
+        rows.append([Line(f"{index + 1}{' ◀' if index == parting else ''}", strong=index == parting), *cells])
+    return Table(["step", "baseline", "candidate"], rows)
+
+
+def _differences(one: Comparison) -> Table:
+    rows = [
+        [name, f"{d.before:,.4g}", f"{d.after:,.4g}", f"{d.after - d.before:+,.3g}", f"{d.low:+,.3g} to {d.high:+,.3g}"]
+        if name != "tokens"
+        else [
+            name,
+            f"{d.before:,.0f}",
+            f"{d.after:,.0f}",
+            f"{d.after - d.before:+,.0f}",
+            f"{d.low:+,.0f} to {d.high:+,.0f}",
+        ]
+        for name, d in one.differences.items()
+    ]
+    return Table(["per run", "baseline", "candidate", "change", "95% interval"], rows, numbers=(1, 2, 3, 4))
