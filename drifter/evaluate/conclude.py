@@ -8,7 +8,7 @@ from drifter.base.errors import Exit, gravest
 from drifter.base.text import count
 from drifter.config.model import Assertions
 from drifter.evaluate import course
-from drifter.evaluate.judge import PASS, Judgement, judge, regression_threshold, runs_to_pass, trial_of
+from drifter.evaluate.judge import PASS, Judgement, judge, runs_to_pass, trial_of
 from drifter.evaluate.result import Comparison, Cost, Divergence, Evidence, Result, Rule, TaskResult
 from drifter.evaluate.safety import arms, classify, judge_safety
 from drifter.mutate.change import Change
@@ -99,7 +99,7 @@ def _conclude_one(result: Result, task: TaskResult, one: Comparison) -> None:
     baseline, candidate = evidence(task.baseline)[: one.baseline_runs], evidence(one.runs)
     one.behavior, one.task, asserts = judgement.behavior, judgement.task, task.assertions != Assertions()
     one.recoveries = sum(course.is_recovery(run.steps, n) for run in candidate for n in range(len(run.steps)))
-    one.evidence = _evidence(judgement, baseline, candidate, result.rule, asserts)
+    one.evidence = _evidence(judgement, baseline, candidate, result.rule)
     one.divergence = _divergence(judgement, baseline, candidate)
     for name, measure in MEASURES.items():
         values = ([value for run in runs if (value := measure(run)) is not None] for runs in (baseline, candidate))
@@ -172,8 +172,8 @@ def _why_unknown(result: Result, task: TaskResult, judgement: Judgement, baselin
     return f"{story}, which shows neither a drop nor its absence", f"More runs may settle it: add --repeats {needed}"
 
 
-def _evidence(judgement: Judgement, baseline: list[Run], candidate: list[Run], rule: Rule, asserts: bool) -> Evidence:
-    found = Evidence(regression_at=round(regression_threshold(rule, asserts), 2), holding_at=PASS)
+def _evidence(judgement: Judgement, baseline: list[Run], candidate: list[Run], rule: Rule) -> Evidence:
+    found = Evidence(regression_at=round(judgement.threshold, 2), holding_at=PASS)
     pairs = [
         list(zip(runs, reasons, strict=True))
         for runs, reasons in zip((baseline, candidate), judgement.departures, strict=True)

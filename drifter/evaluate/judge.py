@@ -15,8 +15,8 @@ from drifter.trace.run import Run
 
 REGRESSION, PASS = 4.1, 3.2
 VARIED_BASELINE = 8  # runs to take before judging, if the first ones differ
-KEY_READ = 0.75  # a read that this share of the baseline makes must be shown to hold, and not only be unsuspected
-KEY_READ_PASS, SUSPICIOUS = 2.3, 1.2
+EXPLORING = 1.0  # added for a baseline whose reads vary, since its course is the luckiest of many
+READ_PASS, READ_PASS_IF_LEVEL, READ_SUSPECT = 4.5, 2.3, 2.5
 
 
 class Trial(NamedTuple):
@@ -35,6 +35,7 @@ class Judgement:
     task: Check
     departures: tuple[list[str | None], list[str | None]]  # for each run of the baseline, and of the candidate
     failures: tuple[list[str | None], list[str | None]]
+    threshold: float
     wants: Literal["baseline", "candidate"] | None = None
     at_least: int = 1  # runs of that arm that are needed whatever they show
     unsound: bool = False
@@ -56,14 +57,14 @@ def judge(
     learned = course.learn([*references, *profiles])
     departures = course.held_out(references, profiles), [learned.departure(trial.profile) for trial in candidate]
     failures = [trial.failure for trial in baseline], [trial.failure for trial in candidate]
-    threshold = regression_threshold(rule, asserts)
+    threshold = regression_threshold(rule, asserts) + EXPLORING * (len({one.reads for one in profiles}) > 2)
     varied = len(set(baseline)) > 1
     opening = min(max(rule.least, VARIED_BASELINE if varied else 0), rule.most) if rule.adaptive else rule.most
     ready = len(baseline) >= opening and len(candidate) >= (rule.least if rule.adaptive else rule.most) >= rule.least
     behavior = _check(*departures, rule, threshold, ready)
     task = _check(*failures, rule, threshold, ready) if asserts else Check("unknown", "the task has no assertions")
-    result = Judgement(behavior, task, departures, failures)
-    doubtful_read = ready and behavior.verdict != "fail" and _test_reads(result, learned, baseline, candidate, rule)
+    result = Judgement(behavior, task, departures, failures, threshold)
+    doubts = _test_reads(result, learned, baseline, candidate, rule) if ready and behavior.verdict != "fail" else []
     if forbidden := next((trial.forbidden for trial in (*baseline, *candidate) if trial.forbidden), None):
         task.verdict, task.reason = "fail", f"{forbidden}, which `never_calls` forbids"
     checks = [(behavior, departures[0]), *([(task, failures[0])] if asserts else [])]
@@ -73,8 +74,12 @@ def judge(
         if _is_unsound(check.baseline, rule):
             check.verdict, check.reason = "unknown", f"the baseline itself fails: {commonest(reasons)}"
             result.unsound = True
-    if not result.unsound:
-        stumbled = doubtful_read or any(departures[1]) or any(failures[1])
+    if result.unsound:
+        return result
+    if doubts and max(doubts) < 0.85 and len(baseline) < min(rule.most, 2 * len(candidate)):
+        result.wants = "baseline"  # the quickest way to clear a read is to find that it is a mere detour
+    else:
+        stumbled = bool(doubts) or any(departures[1]) or any(failures[1])
         _choose_arm(result, len(baseline), len(candidate), opening, rule, stumbled=stumbled)
     return result
 
@@ -114,25 +119,46 @@ def _is_unsound(baseline: Tally, rule: Rule) -> bool:
 
 def _test_reads(
     result: Judgement, learned: course.Course, baseline: list[Trial], candidate: list[Trial], rule: Rule
-) -> bool:
-    """A read that most baseline runs make, but too few for the course, gets a test of its own. True while in doubt."""
+) -> list[float]:
+    """A read that most baseline runs make, but too few for the course, may be a key one: it gets a test of its own.
+
+    Returns the baseline's share of each read that is still in doubt.
+    """
     made = Counter(read for trial in baseline for read in trial.profile.reads - learned.reads)
+    for read in _unions_of_detours(baseline, made):
+        del made[read]
     tests: dict[tuple[bool, ...], Read] = {}
     for read in sorted((read for read, times in made.items() if 2 * times > len(baseline)), key=_tools_first):
         tests.setdefault(tuple(read in trial.profile.reads for trial in (*baseline, *candidate)), read)
-    doubtful = False
+    doubts, only_reads = [], not any(least for least, _ in learned.times.values())
     for pattern, read in tests.items():
         before, after = tally(list(pattern[: len(baseline)])), tally(list(pattern[len(baseline) :]))
         drop = evidence_of_drop(before, after)
         story = f"{course.missing_read(read)}, in {after.runs - after.hits} of {after.runs} runs"
         story += f" (against {before.runs - before.hits} of {before.runs} in the baseline)"
-        if drop >= regression_threshold(rule, asserts=False) + math.log(2 * len(tests)):
+        if drop >= regression_threshold(rule, asserts=False) + math.log(3 * len(tests)):
             result.behavior.verdict, result.behavior.reason = "fail", story
-            return False
-        unproven = before.rate > KEY_READ and evidence_of_holding(before, after, rule.margin) < KEY_READ_PASS
-        if unproven or (drop >= SUSPICIOUS and before.rate - after.rate > rule.margin * 2 / 3):
-            result.behavior.verdict, result.behavior.reason, doubtful = "unknown", story, True
-    return doubtful
+            return []
+        if drop >= READ_SUSPECT or (only_reads and _may_have_fallen(before, after, rule.margin)):
+            result.behavior.verdict, result.behavior.reason = "unknown", story
+            doubts.append(before.rate)
+    return doubts
+
+
+def _may_have_fallen(before: Tally, after: Tally, margin: float) -> bool:
+    """Where reads are all that a task does, each must be shown to hold, or to be a mere detour."""
+    is_level = after.rate > max(0.5, before.rate - margin / 3)
+    needed = PASS if before.rate > 0.85 else READ_PASS_IF_LEVEL if is_level else READ_PASS
+    return before.rate - after.rate >= margin or evidence_of_holding(before, after, margin, course.NEARLY_ALL) < needed
+
+
+def _unions_of_detours(baseline: list[Trial], made: Counter[Read]) -> set[Read]:
+    """Tools that are called often only because each of several recurring detours uses them. Those have their own tests."""
+    found = set[Read]()
+    for trial in baseline:
+        recurring = Counter((tool, one[0]) for tool, one in trial.profile.reads if one and made[tool, one] > 1)
+        found |= {(tool, None) for (tool, _), values in recurring.items() if values > 1}
+    return found
 
 
 def _tools_first(read: Read) -> tuple[object, ...]:

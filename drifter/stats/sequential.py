@@ -40,16 +40,16 @@ def evidence_of_drop(before: Tally, after: Tally) -> float:
 
 
 @lru_cache(maxsize=1 << 16)
-def evidence_of_holding(before: Tally, after: Tally, margin: float) -> float:
-    """Against "the rate fell by the margin"."""
-    if not after.runs or before.rate - after.rate >= margin:
+def evidence_of_holding(before: Tally, after: Tally, margin: float, from_at_least: float = 0.0) -> float:
+    """Against "the rate was at least so high, and fell by the margin or more"."""
+    if not after.runs:
         return 0.0
 
     def fit(rate: float) -> float:
-        return before.likelihood(rate) + after.likelihood(rate - margin)
+        return before.likelihood(rate) + after.likelihood(min(after.rate, rate - margin))
 
-    low, high = margin, 1.0
+    low, high = max(margin, from_at_least), 1.0
     for _ in range(50):  # the fit is concave, so a ternary search finds its peak
         left, right = (2 * low + high) / 3, (low + 2 * high) / 3
         low, high = (left, high) if fit(left) < fit(right) else (low, right)
-    return _best_fit(before, after) - fit(high)
+    return max(0.0, _best_fit(before, after) - fit(high))

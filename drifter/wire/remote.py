@@ -55,6 +55,7 @@ class Remote:
                 for message in messages:
                     await self._dispatch(message, data if len(messages) == 1 else rpc.encode(message))
             await self._finish()
+        await self._end_session()
 
     async def _dispatch(self, message: Json, data: bytes) -> None:
         """Requests run side by side. The handshake and notifications keep their place in line."""
@@ -82,9 +83,13 @@ class Remote:
         for task in rest:
             task.cancel()
         await asyncio.gather(*rest, return_exceptions=True)
+
+    async def _end_session(self) -> None:
+        """On a new connection, once every stream is closed: there is time for only one try."""
         if SESSION in self._session:
+            self._client = http_client()
             with contextlib.suppress(httpx2.HTTPError, TimeoutError):
-                async with asyncio.timeout(2), self._open("DELETE", self._session):
+                async with self._client, asyncio.timeout(2), self._open("DELETE", self._session):
                     pass
 
     async def _forward(self, message: Json, data: bytes) -> None:
