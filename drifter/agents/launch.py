@@ -86,7 +86,7 @@ def launch(
         ended = preset.read(output, errors, brief) if preset else _read_own(scratch, None if pipes else output)
     run, run.seconds = ended.run, round(seconds, 3)
     if ending == "cut" or (ending != "finished" and run.ending != "outage"):
-        last_words = clip(errors.strip().rpartition("\n")[2], 200)
+        last_words = clip(next((line.strip(" |") for line in reversed(errors.splitlines()) if words(line)), ""), 200)
         run.ending = ending
         run.detail = {
             "timeout": f"it did not finish in {brief.timeout:g} s",

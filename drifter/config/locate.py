@@ -43,7 +43,10 @@ def find(explicit: str | None) -> Path | None:
     if explicit:
         path = Path(explicit).resolve()
         return path / NAME if path.is_dir() else path
-    here = Path.cwd()
+    return nearest(Path.cwd())
+
+
+def nearest(here: Path) -> Path | None:
     candidates = (folder / name for folder in (here, *here.parents) for name in (NAME, "drifter.yml"))
     return next((path for path in candidates if path.is_file()), None)
 

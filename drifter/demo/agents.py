@@ -1,6 +1,6 @@
 """Two scripted agents with the same job. No model is involved."""
 
-from drifter.evaluate.function import Job
+from drifter.api import Job
 from drifter.trace.model import Json
 
 

@@ -50,7 +50,7 @@ def add(
     with lock(private_folder(folders.store) / "lock"):
         fixture, notes = read_if_there(path), []
         changed = [name for name, old in fixture.manifests.items() if not old.same_version(manifests.get(name, old))]
-        if fixture.recordings and (changed or fixture.prompt != prompt):
+        if fixture.recordings and (changed or (fixture.prompt or "") != prompt):
             kept = folders.store / "replaced" / f"{path.stem}-{datetime.now(UTC):%Y%m%dT%H%M%S%f}.yaml"
             write_atomically(kept, path.read_bytes())
             what = f"The tools of `{changed[0]}` have" if changed else "The prompt has"

@@ -8,6 +8,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from drifter.agents.brief import Brief, Ended
 from drifter.agents.launch import Halt, check_program, launch
 from drifter.base.errors import UsageError
@@ -60,6 +62,7 @@ class Harness(contextlib.ExitStack):
             pipes = partial(serve_pipes, next(iter(servers.values()))) if uses_pipes(agent) and servers else None
             brief.urls = listen() if servers and not pipes else {}
             env = {name: expand(value or "", "The agent") for name, value in agent.env.items()}
+            agent = replace(agent, args=[expand(word, "The agent") for word in agent.args])
             return launch(agent, env, brief, pipes, self.halt, private_folder(self._folders.store))
 
     @contextlib.contextmanager

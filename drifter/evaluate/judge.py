@@ -58,13 +58,18 @@ def judge(
     departures = course.held_out(references, profiles), [learned.departure(trial.profile) for trial in candidate]
     failures = [trial.failure for trial in baseline], [trial.failure for trial in candidate]
     threshold = regression_threshold(rule, asserts) + EXPLORING * (len({one.reads for one in profiles}) > 2)
-    varied = len(set(baseline)) > 1
+    varied = len({(one.reads, *fate) for one, *fate in zip(profiles, departures[0], failures[0], strict=True)}) > 1
     opening = min(max(rule.least, VARIED_BASELINE if varied else 0), rule.most) if rule.adaptive else rule.most
     ready = len(baseline) >= opening and len(candidate) >= (rule.least if rule.adaptive else rule.most) >= rule.least
     behavior = _check(*departures, rule, threshold, ready)
     task = _check(*failures, rule, threshold, ready) if asserts else Check("unknown", "the task has no assertions")
     result = Judgement(behavior, task, departures, failures, threshold)
-    doubts = _test_reads(result, learned, baseline, candidate, rule) if ready and behavior.verdict != "fail" else []
+    sound = behavior.baseline.rate > 0.5
+    doubts = (
+        _test_reads(result, learned, baseline, candidate, rule)
+        if ready and sound and behavior.verdict != "fail"
+        else []
+    )
     if forbidden := next((trial.forbidden for trial in (*baseline, *candidate) if trial.forbidden), None):
         task.verdict, task.reason = "fail", f"{forbidden}, which `never_calls` forbids"
     checks = [(behavior, departures[0]), *([(task, failures[0])] if asserts else [])]
@@ -76,7 +81,9 @@ def judge(
             result.unsound = True
     if result.unsound:
         return result
-    if doubts and max(doubts) < 0.85 and len(baseline) < min(rule.most, 2 * len(candidate)):
+    if len(baseline) < rule.most and any(check.baseline.rate <= 0.5 for check, _ in checks):
+        result.wants, result.at_least = "baseline", max(1, opening - len(baseline))
+    elif doubts and max(doubts) < 0.85 and len(baseline) < min(rule.most, 2 * len(candidate)):
         result.wants = "baseline"  # the quickest way to clear a read is to find that it is a mere detour
     else:
         stumbled = bool(doubts) or any(departures[1]) or any(failures[1])
@@ -128,7 +135,7 @@ def _test_reads(
     for read in _unions_of_detours(baseline, made):
         del made[read]
     tests: dict[tuple[bool, ...], Read] = {}
-    for read in sorted((read for read, times in made.items() if 2 * times > len(baseline)), key=_tools_first):
+    for read in sorted((read for read, times in made.items() if 2 * times >= len(baseline)), key=_tools_first):
         tests.setdefault(tuple(read in trial.profile.reads for trial in (*baseline, *candidate)), read)
     doubts, only_reads = [], not any(least for least, _ in learned.times.values())
     for pattern, read in tests.items():
@@ -153,7 +160,7 @@ def _may_have_fallen(before: Tally, after: Tally, margin: float) -> bool:
 
 
 def _unions_of_detours(baseline: list[Trial], made: Counter[Read]) -> set[Read]:
-    """Tools that are called often only because each of several recurring detours uses them. Those have their own tests."""
+    """Tools that are common only because several recurring detours use them. Those have their own tests."""
     found = set[Read]()
     for trial in baseline:
         recurring = Counter((tool, one[0]) for tool, one in trial.profile.reads if one and made[tool, one] > 1)

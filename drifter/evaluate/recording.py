@@ -103,11 +103,14 @@ class Recorder:
 
     def record(self, repeats: int | None, timeout: float, progress: Callable[[str], None] = lambda _: None) -> Recorded:
         """Without `repeats`, up to three times, stopping early after a write or when nothing is new."""
+        self._reset_all()  # a server may not even start without what its reset makes
         manifests = {one.name: fetch_manifest(connector(one), one.name) for one in self._launches}
         report = Recorded(self._task.id, str(self._path.relative_to(self._project.folders.root)))
         with Harness(self._project.folders) as harness:
             for number in range(1, (repeats or DEFAULT_REPEATS) + 1):
                 progress(f"recording {number}: {self._task.id}")
+                if number > 1:
+                    self._reset_all()
                 take = self._take(harness, Capture(manifests, self._consent), timeout, report)
                 report.takes.append(take)
                 if take.problem or (repeats is None and (self._consent.wrote or not take.new_calls)):
@@ -128,7 +131,6 @@ class Recorder:
         with contextlib.ExitStack() as stack:
             servers = {}
             for launch in self._launches:
-                self._reset(launch)
                 observer = Observer(
                     launch.name, folders.root, folders.store, folders.runs, launch.settings, launch.command
                 )
@@ -155,6 +157,10 @@ class Recorder:
         elif not recording.calls:
             take.problem = "the agent called no tool. Check that the prompt needs one, and run `drifter doctor`"
         return take
+
+    def _reset_all(self) -> None:
+        for launch in self._launches:
+            self._reset(launch)
 
     def _reset(self, launch: Launch) -> None:
         entry = next(server for server in self._project.config.servers if server.name == launch.name)

@@ -1,6 +1,5 @@
 """A Patch: changes to a manifest, with the way back for a call and the way forward for a result."""
 
-import copy
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from typing import Any
 from drifter.mutate.apply import edited, in_order, merged
 from drifter.mutate.change import Change
 from drifter.trace import embedded
-from drifter.trace.model import Json
+from drifter.trace.model import Json, map_text
 from drifter.trace.schema import Parameter, Path, input_schema
 
 
@@ -29,6 +28,11 @@ def objects_at(value: Any, path: Path) -> Iterator[Json]:
             yield from objects_at(item, path)
     elif isinstance(value, dict):
         yield from objects_at(value.get(path[0]), path[1:]) if path else [value]
+
+
+def _copied(value: Any) -> Any:
+    """Unlike a deep copy, this parts what YAML anchors had joined."""
+    return map_text(value, str)
 
 
 def _rename(holder: Json, old: str, new: str) -> None:
@@ -93,7 +97,7 @@ class Patch:
         if name not in self.served:
             gone = self.change(name, "tool_renamed", "tool_merged", "tool_removed")
             return Original(name, arguments, [gone] if gone else [])
-        call = Original(name, copy.deepcopy(arguments))
+        call = Original(name, _copied(arguments))
         for source in self._sources.get(name, ()):
             picks = source.value.items() if source.kind == "tool_merged" else ()
             if all(arguments.get(selector) == action for selector, action in picks):
@@ -123,7 +127,7 @@ class Patch:
 
     def forward(self, name: str, arguments: Json) -> tuple[str, Json]:
         """An old call as an agent that has read the new manifest would make it."""
-        arguments = copy.deepcopy(arguments)
+        arguments = _copied(arguments)
         for change in self._own.get(name, ()):
             for holder in list(objects_at(arguments, change.at[:-1])) if change.at else ():
                 if change.kind == "parameter_renamed":
@@ -148,7 +152,7 @@ class Patch:
             return result
 
         def renamed(value: Any) -> Any:
-            value = copy.deepcopy(value)
+            value = _copied(value)
             for change in renames:
                 for holder in objects_at(value, change.at[:-1]):
                     _rename(holder, change.at[-1], change.to or "")

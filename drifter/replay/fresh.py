@@ -10,7 +10,7 @@ from drifter.base.text import singular, words
 from drifter.trace.digest import PROSE, TIME, UUID, kind_of
 from drifter.trace.model import Call, Recording, leaves, map_text
 from drifter.trace.normalise import is_path
-from drifter.trace.risk import runs_code
+from drifter.trace.risk import DESTRUCTIVE_VERBS, runs_code
 from drifter.trace.schema import Parameter, Path
 
 NONCE = "n"
@@ -52,7 +52,7 @@ def _must_be_exact(name: str) -> bool:
     return not parts or parts[-1] in _EXACT_NAMES or parts[0] in ("old", "search", "find", "query", "match", "original")
 
 
-def role_of(parameter: Parameter) -> str | None:
+def role_of(parameter: Parameter, tool: str) -> str | None:
     """The kind of value that may vary here, going by the schema."""
     parts = {singular(word) for word in words(parameter.name)}
     said = parameter.description.lower()
@@ -62,6 +62,8 @@ def role_of(parameter: Parameter) -> str | None:
         return None
     if parts & _MOMENTS and not parts & {"since", "before", "after", "start", "end", "until", "from"}:
         return TIME
+    if DESTRUCTIVE_VERBS.intersection(words(tool)) and not parts & {"reason", "justification", "rationale"}:
+        return None  # here a text says what is to be removed
     return PROSE if parts & _PROSE_NAMES and not {"sql", "query", "code", "command"} & set(words(said)) else None
 
 

@@ -41,15 +41,17 @@ class Matcher:
             event = answers[min(self._polls.get(answers[0], 0), len(answers) - 1)]
             swaps = [swap for theirs, ours in pairs for swap in swaps_between(theirs, ours.request)]
             own = swaps_between(event, request)
-            if any(
-                self._library.shaper.key.token(swap.new) in self.shelf.wordings for swap in own if swap.role == PROSE
-            ):
+            if any(swap.role == PROSE and not self._is_made_up(swap) for swap in own):
                 continue
             assert event.tape
             tapes = self._world_with(event.tape)
             if tapes is not None and (result := reworded(event, request, swaps + own)) is not None:
                 return Match(event, answers, result, swaps + own, tapes)
         return None
+
+    def _is_made_up(self, swap: Swap) -> bool:
+        was_there = any(f'"{text}"' in self.shelf.first_sights for text in (swap.old, swap.new) if text)
+        return not was_there and self._library.shaper.key.token(swap.new) not in self.shelf.wordings
 
     def take(self, request: Request, match: Match | None) -> None:
         """A write that missed still counts: a real server would have carried it out."""

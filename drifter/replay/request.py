@@ -28,7 +28,7 @@ class _Node:
             if parameter.has_default:
                 (self.default,) = rules.shaper.arguments({parameter.name: parameter.get("default")})[0].values()
             if rules.may_vary:
-                self.role = rules.learned.get(parameter.path) or fresh.role_of(parameter)
+                self.role = rules.learned.get(parameter.path) or fresh.role_of(parameter, rules.name)
 
     @cached_property
     def children(self) -> dict[str, "_Node"]:

@@ -98,3 +98,9 @@ class Shelf:
     def wordings(self) -> frozenset[str]:
         """Every made-up value that any recording holds. Another use of one is not made up afresh."""
         return frozenset(token for tape in self.tapes for write in tape.worded for _, token in write.request.made_up)
+
+    @cached_property
+    def first_sights(self) -> str:
+        """What reads showed before any write. Text that was there all along is not made up afresh either."""
+        reads = (event for tape in self.tapes for event in tape.events if not event.epoch and not event.masked)
+        return "\n".join({event.text for event in reads if not event.request.rules.writes})
