@@ -1,0 +1,55 @@
+"""Replay in memory, from recordings written out as lists."""
+
+import json
+
+from drifter.mutate.patch import Patch
+from drifter.replay.library import Library
+from drifter.replay.replayer import Replayer
+from drifter.replay.stock import Stock
+from drifter.trace.digest import Key
+from drifter.trace.model import Call, Manifest, Recording, text_result
+from drifter.trace.normalise import Scrubber
+from drifter.trace.redact import Redactor
+from drifter.trace.risk import Classifier
+from drifter.trace.shape import Shaper, declared_names
+
+SHAPER = Shaper(Key(b"test"), Scrubber("/work/space", Redactor()))
+
+
+def called(address, arguments, reply="ok", **more):
+    """`address` is a tool, or server/tool."""
+    server, _, name = address.rpartition("/")
+    result = text_result(reply if isinstance(reply, str) else json.dumps(reply), error=more.get("outcome") == "error")
+    return Call(name, SHAPER.scrubber.scrub(arguments), SHAPER.scrubber.scrub(result), server=server or "s", **more)
+
+
+def library(*recordings, tools=None, shapes=False, ignored=None):
+    """Without `tools`, the manifest declares whatever the calls use."""
+    declared = {}
+    for call in (call for calls in recordings for call in calls):
+        declared.setdefault(call.server, {}).setdefault(call.name, {}).update({name: {} for name in call.arguments})
+    manifests = {
+        server: Manifest(
+            tools=tools or [{"name": n, "inputSchema": {"type": "object", "properties": p}} for n, p in found.items()]
+        )
+        for server, found in declared.items()
+    }
+    if shapes:
+        recordings = [
+            [SHAPER.call(call, declared_names(manifests[call.server])) for call in calls] for calls in recordings
+        ]
+    stock = Stock(manifests, [Recording(list(calls), "corpus" if shapes else "fixture") for calls in recordings])
+    return Library(stock, SHAPER, Classifier(), {"s": ignored or {}})
+
+
+class Session:
+    def __init__(self, *recordings, changes=(), **options):
+        found = library(*recordings, **options)
+        self.replayer = Replayer(found, {"s": Patch(found.manifests["s"].tools, list(changes))} if changes else {})
+
+    def __call__(self, address, **arguments):
+        """The reply's text, or None if there was no answer."""
+        server, _, name = address.rpartition("/")
+        self.answer = self.replayer.call(server or "s", name, arguments)
+        self.step = self.answer.step
+        return self.answer.result["content"][0]["text"] if self.step.answered else None

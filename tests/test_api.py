@@ -1,0 +1,65 @@
+"""The Python API and the pytest plugin."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from drifter import api
+from drifter.base.errors import UsageError
+
+USERS_TESTS = """
+import asyncio
+import mcp
+import pytest
+
+def adapts(job):
+    job.call("find_books", {job.tools()[0]["inputSchema"]["required"][0]: "dune"})
+
+@pytest.mark.parametrize("operator", ["parameter_rename", "description_update"])
+def test_survives(assert_survives, operator):
+    assert_survives(adapts, operator)
+
+def test_does_not(assert_survives):
+    with pytest.raises(AssertionError, match="was called with `query`"):
+        assert_survives(lambda job: str(job.call("find_books", {"query": "dune"})), "parameter_rename")
+
+def test_server(replay_server):
+    async def talk(url):
+        async with mcp.Client(url) as client:
+            return await client.call_tool("find_books", {"query": "dune"})
+
+    server = replay_server("lend")
+    assert "Dune" in asyncio.run(talk(server.url)).content[0].text
+    assert [step.tier for step in server.steps] == ["exact"]
+"""
+
+
+def test_the_plugin_works_under_xdist(space):
+    space.configure("forgets")
+    space.record()
+    (space.root / "test_agent.py").write_text(USERS_TESTS)
+    command = [sys.executable, "-m", "pytest", "-n2", "-q", space.root]
+    done = subprocess.run(command, cwd=space.home, env=space.env, capture_output=True, text=True)
+    assert "4 passed" in done.stdout, done.stdout + done.stderr
+
+
+def test_one_task_across_two_servers(space):
+    space.configure(servers=[space.library, space.library | {"name": "branch two"}])
+
+    async def agent(job):
+        lent = job.call("lend_book", {"book_id": "b1", "member_id": "m1"}, server="branch two")
+        other = job.call("get_book", {"book_id": "b2"}, server="library")
+        return {"answer": json.dumps([lent, other]), "input_tokens": 10, "output_tokens": 2, "cost": 0.5}
+
+    assert api.record(agent, allow_writes=True, config=space.config).exit == 0
+    assert (space.root / "fixtures/lend.yaml").read_text().count("\n---\n") == 1
+    result = api.assert_survives(agent, "description_update", config=space.config)
+    assert (result.cost.runs, result.cost.dollars) == (12, 6)
+    assert "only one server" in space.drifter("run", "--yes", code=4).stderr
+
+
+def test_a_wrong_report_is_the_users_to_fix(recorded):
+    with pytest.raises(UsageError, match="report is wrong"):
+        api.run(lambda job: {"anser": "x"}, config=recorded.config)

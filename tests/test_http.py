@@ -1,0 +1,162 @@
+"""The bridge and the listener, against servers that misbehave in set ways."""
+
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+import httpx2
+import pytest
+from support.library_server import answer
+from support.workspace import DRIFTER, PYTHON
+
+from drifter.wire import message as rpc
+from drifter.wire.client import Client
+from drifter.wire.remote import Remote
+
+GET_BOOK = {"name": "get_book", "arguments": {"book_id": "b"}}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def handle_any(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.message = json.loads(body) if body[:1] == b"{" else {}
+        self.server.behave(self)
+
+    do_GET = do_POST = do_DELETE = handle_any
+
+    def send(self, status, body="", **headers):
+        self.send_response(status)
+        for name, value in ({"content_type": "application/json"} | headers).items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+
+    def serve(self, **headers):
+        if "id" not in self.message:
+            return self.send(202 if self.message else 405)
+        return self.send(
+            200, rpc.reply(self.message, answer(self.message["method"], self.message["params"])), **headers
+        )
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def upstream():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.origin, server.behave = f"http://127.0.0.1:{server.server_port}", Handler.serve
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def bridge(upstream, **headers):
+    return Client(lambda emit: Remote(f"{upstream.origin}/mcp", headers, emit), "upstream", timeout=20)
+
+
+def test_an_expired_session_is_renewed_unseen(upstream):
+    sessions = []
+
+    def behave(request):
+        if request.message.get("method") == "initialize":
+            sessions.append(f"s{len(sessions)}")
+        elif request.message.get("method") == "tools/call" and request.headers["mcp-session-id"] == "s0":
+            return request.send(404)
+        return request.serve(mcp_session_id=sessions[-1])
+
+    upstream.behave = behave
+    with bridge(upstream) as client:
+        assert "result" in client.ask("tools/call", GET_BOOK)
+    assert sessions == ["s0", "s1"]
+
+
+def test_a_broken_stream_is_resumed(upstream):
+    def behave(request):
+        if request.message.get("method") == "tools/call":
+            return request.send(200, "id: 7\nretry: 1\ndata:\n\n", content_type="text/event-stream")
+        if request.headers["last-event-id"] == "7":
+            return request.send(
+                200, 'data: {"id": 2,\ndata: "result": {"late": 1}}\n\n', content_type="text/event-stream"
+            )
+        return request.serve()
+
+    upstream.behave = behave
+    with bridge(upstream) as client:
+        assert client.ask("tools/call", GET_BOOK)["result"] == {"late": 1}
+
+
+def test_configured_headers_follow_no_redirect_to_another_origin(upstream):
+    paths = []
+    with bridge(upstream, x_key="k") as client:
+        elsewhere = f"http://localhost:{upstream.server_port}/elsewhere"
+        upstream.behave = lambda request: (paths.append(request.path), request.send(307, location=elsewhere))
+        assert "307" in client.ask("tools/call", GET_BOOK)["error"]["message"]
+    assert set(paths) == {"/mcp"}
+
+
+def test_oauth_logs_in_once_and_keeps_the_token_out_of_the_project(space, upstream):
+    origin, logins = upstream.origin, []
+    endpoints = {f"{name}_endpoint": f"{origin}/{name}" for name in ("authorization", "token", "registration")}
+
+    def behave(request):
+        url = urlsplit(request.path)
+        if "oauth-protected-resource" in url.path:
+            return request.send(200, {"resource": f"{origin}/mcp", "authorization_servers": [origin]})
+        if "oauth-authorization-server" in url.path:
+            supported = {"response_types_supported": ["code"], "code_challenge_methods_supported": ["S256"]}
+            return request.send(200, {"issuer": origin} | endpoints | supported)
+        if url.path == "/registration":
+            return request.send(201, request.message | {"client_id": "c"})
+        if url.path == "/authorization":
+            logins.append(query := parse_qs(url.query))
+            return request.send(302, location=f"{query['redirect_uri'][0]}?code=c&state={query['state'][0]}")
+        if url.path == "/token":
+            return request.send(200, {"access_token": "granted-wombat", "token_type": "Bearer", "expires_in": 3600})
+        if request.headers["authorization"] != "Bearer granted-wombat":
+            return request.send(
+                401, www_authenticate=f'Bearer resource_metadata="{origin}/.well-known/oauth-protected-resource"'
+            )
+        return request.serve()
+
+    upstream.behave = behave
+    (browser := space.home / "browser.py").write_text("import sys, urllib.request; urllib.request.urlopen(sys.argv[1])")
+    space.env["BROWSER"] = f"{PYTHON[0]} {browser.as_posix()} %s &"
+    space.configure(servers=[{"name": "library", "url": f"{origin}/mcp"}])
+    for _ in range(2):
+        output = space.start([*DRIFTER, "observe"]).communicate(rpc.encode(rpc.request(1, "tools/call", GET_BOOK)), 60)
+        assert "result" in json.loads(output[0]), output
+    assert len(logins) == 1 and "wombat" not in space.written()
+
+
+@pytest.mark.parametrize(
+    "headers, status",
+    [({"Origin": "https://page.example"}, 403), ({"Origin": "null"}, 403), ({"Host": "page.example"}, 421)],
+)
+def test_the_listener_is_closed_to_web_pages(space, headers, status):
+    url = space.listening(*DRIFTER, "observe", "--listen")
+    assert httpx2.post(url, json=rpc.request(1, "tools/call", GET_BOOK), headers=headers).status_code == status
+    assert space.live_calls() == []
+
+
+def test_clients_that_share_a_server_and_an_id_each_get_their_own_reply(space):
+    url = space.listening(*DRIFTER, "observe", "--listen")
+
+    def ask(name):
+        reply = httpx2.post(
+            url, json=rpc.request(1, "tools/call", {"name": "get_book", "arguments": {"book_id": name}})
+        ).json()
+        return reply["id"], json.loads(reply["result"]["content"][0]["text"])["id"]
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(ask, "abcdefghijklmnop")) == [(1, name) for name in "abcdefghijklmnop"]
+
+
+def test_a_redirect_leads_back_through_the_proxy(space, upstream):
+    upstream.behave = lambda r: r.send(307, location=f"{upstream.origin}/mcp") if r.path == "/mcp/" else r.serve()
+    space.configure(servers=[{"name": "library", "url": f"{upstream.origin}/mcp/"}])
+    url = space.listening(*DRIFTER, "observe", "--listen")
+    response = httpx2.post(url, json=rpc.request(1, "tools/call", GET_BOOK), follow_redirects=True)
+    assert (response.status_code, str(response.url)) == (200, url)
