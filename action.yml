@@ -1,0 +1,32 @@
+name: Drifter
+description: Replay recorded MCP tools under a changed interface, and fail if the agent breaks.
+inputs:
+  args:
+    description: More arguments for `drifter run`, separated by spaces, such as `--operator all --shard 1/4`.
+    default: ""
+  working-directory:
+    description: The folder that holds drifter.yaml.
+    default: .
+outputs:
+  reports:
+    description: A folder with result.json, junit.xml, report.md and report.html.
+    value: ${{ steps.run.outputs.reports }}
+runs:
+  using: composite
+  steps:
+    - run: pipx install --force "$GITHUB_ACTION_PATH"
+      shell: bash
+    - id: run
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ARGS: ${{ inputs.args }}
+      run: |
+        reports=$(mktemp -d "$RUNNER_TEMP/drifter.XXXXXX")
+        echo "reports=$reports" >> "$GITHUB_OUTPUT"
+        read -ra args <<< "$ARGS"
+        status=0
+        drifter run --yes --json --junit "$reports/junit.xml" --markdown "$reports/report.md" \
+          --html "$reports/report.html" "${args[@]}" > "$reports/result.json" || status=$?
+        if [ -f "$reports/report.md" ]; then cat "$reports/report.md" >> "$GITHUB_STEP_SUMMARY"; fi
+        exit "$status"
