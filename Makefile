@@ -22,7 +22,7 @@ bench: .venv/.installed tools
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev$(EXTRAS)]'
 	touch $@
 
 # Other people's servers, clients and suites, for tests/real. All but the first need npm, and the last micromamba.

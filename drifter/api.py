@@ -61,7 +61,9 @@ def run(
     config: File | None = None,
 ) -> Result:
     """The experiment of `drifter run`, with no question asked. Without `agent`, the config's is used."""
-    options = Options([task] if task else [], operators=operators, against=against and os.fspath(against), agent=agent)
+    options = Options(
+        [task] if task else [], operators=operators, against=os.fspath(against) if against else None, agent=agent
+    )
     options.blame, options.seed, options.repeats, options.fresh = blame, seed, repeats, True
     options.timeout, options.budget, options.jobs = timeout, budget, jobs
     return run_experiment(make_plan(_project(config), options))

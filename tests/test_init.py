@@ -18,7 +18,8 @@ FILES = {
     "db": {"command": "db-server", "args": [ /* flags */ "--token", "zqx-one", "postgres://u:zqx-two@h/d",],\r
            "env": {"API_KEY": "zqx-three", "REGION": "${REGION:-eu}"}},\r
     "bare": {"command": "bare"}, "empty": {"command": "e", "args": []},\r
-    "web": {"type": "http", "url": "https://h.example/mcp?key=zqx-four", "headers": {"Authorization": "Bearer zqx-five"}},\r
+    "web": {"type": "http", "url": "https://h.example/mcp?key=zqx-four",\r
+            "headers": {"Authorization": "Bearer zqx-five"}},\r
     "old": {"type": "sse", "url": "https://h.example/sse"},\r
   }\r
 }""",
@@ -42,7 +43,8 @@ bearer_token_env_var = "REMOTE_TOKEN"
 X-Key = "zqx-six"
 """,
     ".gemini/settings.json": '{"mcpServers": {"gem": {"httpUrl": "https://$HOST/mcp", "trust": true}}}',
-    ".vscode/mcp.json": '{"servers": {"code": {"command": "x", "args": ["${workspaceFolder}"], "env": {"T": "${input:gh-pat}"}}}}',
+    ".vscode/mcp.json": '{"servers": {"code": {"command": "x", "args": ["${workspaceFolder}"], '
+    '"env": {"T": "${input:gh-pat}"}}}}',
     "../home/.cursor/mcp.json": '{"mcpServers": {"cursor": {"command": "c", "env": {"MY_TOKEN": "${env:MY_TOKEN}"}}}}',
     "../home/.codeium/windsurf/mcp_config.json": '{"mcpServers": {"surf": {"serverUrl": "https://h.example/mcp"}}}',
     "../home/.copilot/mcp-config.json": "{broken",

@@ -173,7 +173,8 @@ def test_operators_can_be_added_by_entry_point(space):
     (info / "entry_points.txt").write_text("[drifter.operators]\nshout = extra:shout\n")
     (space.home / "extra.py").write_text(
         "from drifter.mutate.change import Change\n"
-        "def shout(subject, rng): return [Change('tool_renamed', t['name'], to=t['name'].upper()) for t in subject.tools]"
+        "def shout(subject, rng): return [Change('tool_renamed', t['name'], to=t['name'].upper())"
+        " for t in subject.tools]"
     )
     (space.root / "tools.json").write_text(json.dumps({"tools": TOOLS}), encoding="utf-8-sig")
     space.env["PYTHONPATH"] = str(space.home)

@@ -34,7 +34,8 @@ def test_any_bytes_pass_and_trouble_is_said_once(space):
 
 
 def test_environment_stderr_and_status_are_the_servers_own(space):
-    code = "import json, os, sys; print(json.dumps(dict(sorted(os.environ.items())))); sys.stderr.write('note'); sys.exit(9)"
+    code = "import json, os, sys; print(json.dumps(dict(sorted(os.environ.items()))))"
+    code += "; sys.stderr.write('note'); sys.exit(9)"
     direct, proxied = space.start([*PYTHON, "-c", code]), observe(space, code)
     assert (proxied.communicate(), proxied.returncode) == (direct.communicate(), direct.returncode)
 
@@ -88,7 +89,8 @@ def test_a_mistake_elsewhere_in_the_config_does_not_stop_the_proxy(space):
 
 def test_a_huge_result_has_a_small_shape_whatever_the_order_of_its_keys(space):
     rows = "json.dumps([{'id': str(n)} for n in range(200_000)])"
-    code = f"import json; input(); print(json.dumps({{'result': {{'content': [{{'type': 'text', 'text': {rows}}}]}}, 'id': 1}}))"
+    result = f"{{'content': [{{'type': 'text', 'text': {rows}}}]}}"
+    code = f"import json; input(); print(json.dumps({{'result': {result}, 'id': 1}}))"
     observe(space, code).communicate(CALL)
     (file,) = (space.root / ".drifter/runs").glob("*.jsonl")
     (block,) = json.loads(file.read_text().splitlines()[-1])["call"]["result"]["content"]

@@ -59,6 +59,7 @@ class Ended:
 class Invocation(NamedTuple):
     command: list[str]
     env: dict[str, str]
+    folder: Path | None = None  # in place of the project's
 
 
 class Report(msgspec.Struct, forbid_unknown_fields=True):

@@ -5,6 +5,10 @@ from pathlib import Path
 
 from drifter.agents.brief import Attempt, Brief, Ended, Invocation, Settings
 from drifter.agents.events import client_name, dig, events_in, last, split_name
+from drifter.agents.spans import decode
+from drifter.base.errors import UsageError
+from drifter.base.files import read_text, write_atomically
+from drifter.base.text import slug
 from drifter.trace.model import Json
 from drifter.trace.run import Run, Usage
 
@@ -13,19 +17,35 @@ _STOPPED = ("tool_not_registered", "invalid_tool_params", "policy_violation")
 
 
 def invocation(settings: Settings, brief: Brief, scratch: Path) -> Invocation:
-    """System settings outrank the user's and the project's, so neither of their files has to be touched."""
-    servers = {client_name(name): {"httpUrl": url, "trust": True} for name, url in brief.urls.items()}
-    system = {
+    """Gemini takes servers only from a settings file in its working folder, or from one that root owns.
+
+    So that the user's own file is never touched, it works in a folder of Drifter's, with the project added as a root.
+    """
+    names = [client_name(name) for name in brief.urls]
+    servers = {name: {"httpUrl": f"$DRIFTER_URL_{n}", "trust": True} for n, name in enumerate(names)}
+    own = {
         "mcpServers": servers,
-        "tools": {"core": [f"mcp_{name}_*" for name in servers]},
+        "tools": {"core": [f"mcp_{name}_*" for name in names]},
         "hooksConfig": {"enabled": False},
     }
-    (scratch / "settings.json").write_text(json.dumps(system))
+    folder = scratch.parent / "gemini" / slug(" ".join(["with", *names]), 100)
+    write_atomically(folder / ".gemini/settings.json", json.dumps(_project_settings(brief.folder) | own))
     command = [*(settings.command or [PROGRAM]), "-e", "none", "-o", "stream-json"]
-    command += ["--allowed-mcp-server-names", ",".join(servers) or "none"]
+    command += ["--allowed-mcp-server-names", ",".join(names) or "none", "--include-directories", str(brief.folder)]
     command += ["-m", settings.model] if settings.model else []
-    env = {"GEMINI_CLI_SYSTEM_SETTINGS_PATH": str(scratch / "settings.json"), "GEMINI_CLI_TRUST_WORKSPACE": "true"}
-    return Invocation([*command, *settings.args, f"--prompt={brief.dated_prompt}"], env)
+    env = {f"DRIFTER_URL_{n}": url for n, url in enumerate(brief.urls.values())} | {
+        "GEMINI_CLI_TRUST_WORKSPACE": "true"
+    }
+    return Invocation([*command, *settings.args, f"--prompt={brief.dated_prompt}"], env, folder)
+
+
+def _project_settings(project: Path) -> Json:
+    path = project / ".gemini/settings.json"
+    try:
+        found = decode(read_text(path), toml=False) if path.exists() else {}
+    except ValueError as error:
+        raise UsageError(f"{path} is not valid JSON ({error}). Correct it.") from None
+    return {key: found[key] for key in ("general", "model", "context", "security", "privacy") if key in found}
 
 
 def read(output: str, errors: str, brief: Brief) -> Ended:

@@ -75,11 +75,13 @@ def launch(
     with tempfile.TemporaryDirectory(dir=private, ignore_cleanup_errors=True) as name:
         scratch = Path(name)
         preset = PRESETS.get(settings.preset or "")
-        command, more = preset.invocation(settings, brief, scratch) if preset else _own(settings, brief, scratch)
+        command, more, folder = (
+            preset.invocation(settings, brief, scratch) if preset else _own(settings, brief, scratch)
+        )
         started = time.monotonic()
         with open(scratch / "out", "wb") as out, open(scratch / "err", "wb") as err:
             stdin, stdout = (subprocess.PIPE, subprocess.PIPE) if pipes else (subprocess.DEVNULL, out)
-            tree = Tree(command, more | dict(env), brief.folder, stdin=stdin, stdout=stdout, stderr=err)
+            tree = Tree(command, more | dict(env), folder or brief.folder, stdin=stdin, stdout=stdout, stderr=err)
         ending = _supervise(tree, pipes, brief.timeout, halt)
         seconds = time.monotonic() - started
         output, errors = _text(scratch / "out") or "", _text(scratch / "err") or ""

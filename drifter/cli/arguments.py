@@ -83,6 +83,7 @@ _SHARED: dict[str, Callable[[Parser], object]] = {
         "--jobs", type=_whole, default=1, metavar="N", help="agent runs at once; default: 1"
     ),
     "budget": lambda p: p.add_argument("--budget", type=_whole, metavar="CALLS", help="most tool calls in all"),
+    "exec": lambda p: p.add_argument("--exec", dest="notify", metavar="CMD", help="run this when there is an alert"),
     "wall": lambda p: p.add_argument("--max-wall-time", type=_amount, metavar="S", help="most seconds in all"),
 }
 
@@ -220,6 +221,37 @@ def _fixture(parser: Parser) -> None:
     _takes(approve, "recording:approve_fixture", "config json yes")
 
 
+def _watch(parser: Parser) -> None:
+    """run the tasks as canaries, and compare with earlier cycles"""
+    _takes(parser, "watch:watch", "config json yes tasks timeout jobs budget wall markdown html exec")
+    _flag(parser, "--golden", "add this cycle to the golden baseline")
+    parser.add_argument("--repeats", type=_whole, metavar="N", help="runs of each task; default: 10")
+    action = _group(parser, required=False)
+    _takes(
+        action("report", "compare the latest stored cycle, running nothing"),
+        "watch:report",
+        "config json markdown html",
+    )
+    bring = action("import", "store cycles that were logged elsewhere, and compare the last")
+    bring.add_argument("file", metavar="FILE", help="JSON Lines, a run on each")
+    _flag(bring, "--golden", "add them to the golden baseline")
+    _takes(bring, "watch:import_cycles", "config json markdown html exec")
+    golden = action("golden", "make these cycles the golden baseline, in place of the present one")
+    golden.add_argument("cycles", nargs="+", type=_whole, metavar="CYCLE", help="by number")
+    _takes(golden, "watch:set_golden", "config json")
+
+
+def _tasks(parser: Parser) -> None:
+    """find recurring workflows, and turn them into tasks"""
+    action = _group(parser)
+    mine = action("mine", "propose tasks, with the assertions that held")
+    _takes(mine, "tasks:mine", "config json server runs")
+    approve = action("approve", "add a proposed task to drifter.yaml")
+    approve.add_argument("name", nargs="?", metavar="TASK")
+    approve.add_argument("--prompt", help="what the agent is asked, which the corpus does not hold")
+    _takes(approve, "tasks:approve", "config json server runs yes")
+
+
 def _doctor(parser: Parser) -> None:
     """check the config, servers, agent and coverage"""
     _takes(parser, "project:doctor", "config json")
@@ -233,7 +265,7 @@ def _schema(parser: Parser) -> None:
 
 
 _BUILDERS: list[Callable[[Parser], None]] = [_demo, _init, _record, _run, _report, _score, _diff, _mutate]
-_BUILDERS += [_observe, _replay_serve, _stats, _coverage, _prune, _fixture, _doctor, _schema]
+_BUILDERS += [_observe, _replay_serve, _stats, _coverage, _prune, _fixture, _tasks, _watch, _doctor, _schema]
 COMMANDS = {build.__name__[1:].replace("_", "-"): build for build in _BUILDERS}
 
 

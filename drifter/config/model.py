@@ -75,6 +75,14 @@ class Record(Section):
     redact: Literal["shape"] = "shape"
 
 
+class Watch(Section):
+    """Settings for `drifter watch`."""
+
+    repeats: Annotated[int, Meta(ge=1)] = 10
+    meaning: str = ""
+    sizes: dict[str, Annotated[float, Meta(ge=0)]] = {}
+
+
 class Config(Section):
     """drifter.yaml"""
 
@@ -85,6 +93,7 @@ class Config(Section):
     tasks: list[Task] = []
     policy: Policy = field(default_factory=Policy)
     record: Record = field(default_factory=Record)
+    watch: Watch = field(default_factory=Watch)
 
 
 class _Behavior(Struct):

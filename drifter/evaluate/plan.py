@@ -95,10 +95,13 @@ def chosen_tasks(project: Project, options: Options) -> list[Task]:
 
 def prepare(project: Project, task: Task, options: Options, sources: Sources | None = None) -> Setting:
     sources = sources or find_sources(project, options.fixtures, options.responses, task.id)
-    library = open_library(project, sources, [options.server] if options.server else task.servers, keep_key=True)
+    servers = [options.server] if options.server else task.servers
+    serverless = bool(project.path) and not project.config.servers
+    library = open_library(project, sources, servers, keep_key=True, may_be_empty=serverless)
     agent = options.agent or project.agent()
     check_agent(agent, project.folders.root, list(library.manifests))
-    _check_names(project, task, library)
+    if library.manifests:
+        _check_names(project, task, library)
     hints = {
         server: {name: tool.get("annotations") or {} for name, tool in tools.items()}
         for server, tools in library.tools.items()

@@ -23,13 +23,18 @@ MAX_CALLS = 10_000  # in one run; an agent that makes more is looping
 _KEPT_TEXT = 20_000
 
 
+class Outage(UsageError):
+    """The client or its provider kept failing."""
+
+
 class Player(contextlib.ExitStack):
     def __init__(self, project: Project, options: Options) -> None:
         super().__init__()
         self.stopped = ""
         self._project, self._options = project, options
         self._calls, self._lock = 0, threading.Lock()
-        self._pool = self.enter_context(ThreadPoolExecutor(options.jobs))
+        self._pool = ThreadPoolExecutor(options.jobs)
+        self.callback(self._pool.shutdown, cancel_futures=True)
         self._live = self.enter_context(LiveReads(project)) if options.live_reads else None
         self._harness = self.enter_context(Harness(project.folders))
         if options.max_wall_time:
@@ -61,13 +66,15 @@ class Player(contextlib.ExitStack):
             keep(index, future.result())
 
     def play(self, setting: Setting, arm: Arm) -> Run:
+        if self._harness.halt.called:
+            return Run(ending="cut")
         for pause in (*OUTAGE_PAUSES, None):
             if (run := self._play_once(setting, arm)).ending != "outage":
                 return run
             if pause is None or self._harness.halt.called:
                 break
             time.sleep(pause)
-        raise UsageError(
+        raise Outage(
             f"The agent's client could not run, which says nothing about the agent: {run.detail.rstrip('.')}. "
             "Check its login and its provider, then repeat the command to resume."
         )

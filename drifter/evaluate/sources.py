@@ -80,12 +80,19 @@ def sources_to_serve(
     return find_sources(project, given, extra, task)
 
 
-def open_library(project: Project, sources: Sources, servers: Sequence[str] = (), *, keep_key: bool = False) -> Library:
+def open_library(
+    project: Project,
+    sources: Sources,
+    servers: Sequence[str] = (),
+    *,
+    keep_key: bool = False,
+    may_be_empty: bool = False,
+) -> Library:
     """With `servers`, only those. With `keep_key`, tokens stay comparable after this process has ended."""
     for name in servers:
         if name not in sources.servers and sources.servers:
             raise UsageError(f"Nothing is recorded for server `{name}`. {suggest(name, sources.servers)}")
-    if not sources.servers:
+    if not sources.servers and not may_be_empty:
         raise UsageError(
             " ".join([*sources.corpus.problems[:3], "There is nothing to replay yet."])
             + ' Record a task with `drifter record "PROMPT"`, or use your agent through `drifter observe`.'

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from drifter.evaluate.doctor import Checkup
     from drifter.evaluate.fixtures import Inspection
     from drifter.evaluate.manifests import ManifestDiff
+    from drifter.evaluate.mining import Proposal
     from drifter.evaluate.preview import Preview
     from drifter.evaluate.recording import Recorded
     from drifter.evaluate.setup import Setup
@@ -206,3 +207,13 @@ def setup(found: Setup) -> list[Block]:
             )
         blocks.append(Line('Next: `drifter record "what the agent should do"`', "dim"))
     return blocks + notes(found.notes)
+
+
+def proposals(found: list[Proposal]) -> list[Block]:
+    if not found:
+        return [Line("No workflow recurs yet that is not a task already. It takes two sessions that share two steps.")]
+    rows = [[one.task.id, str(one.sessions), " → ".join(one.steps)] for one in found]
+    advice = (
+        'To add one: `drifter tasks approve TASK --prompt "what the agent was asked"`. --json shows the assertions.'
+    )
+    return [Table(["task", "sessions", "workflow"], rows, numbers=(1,)), Line(advice, "dim")]

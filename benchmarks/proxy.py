@@ -1,0 +1,48 @@
+"""What `observe` adds to a stdio connection, beside mcp-rec; and its memory over many calls."""
+
+import time
+from statistics import median
+
+import psutil
+from common import DRIFTER, Connection, configure, peer, scratch, table
+
+LOADS = ((300, 500), (1_000_000, 5), (16_000_000, 2))
+
+
+def once(name):
+    with scratch() as folder:
+        server = configure(folder)
+        recorders = {
+            "drifter": [DRIFTER, "observe"],
+            "mcp-rec": [peer("mcp-rec"), "record", "-o", "r.jsonl", "--", *server],
+        }
+        client = Connection(recorders.get(name, server), folder)
+        figures = [client.greeted]
+        for size, count in LOADS:
+            figures.append(median([(client.orders(page, size), time.sleep(0.002))[0] for page in range(count + 1)][1:]))
+        usage = client.close()
+    return [1000 * figure for figure in (*figures, usage.ru_utime + usage.ru_stime)]
+
+
+def main():
+    names = ("direct", "drifter", "mcp-rec")
+    rounds = [[once(name) for name in names] for _ in range(7)]
+    direct, ours, theirs = (
+        [median(column) for column in zip(*runs, strict=True)] for runs in zip(*rounds, strict=True)
+    )
+    shares = [(a - base) / (b - base) for base, a, b in zip(direct, ours, theirs, strict=True)]
+    rows = [["direct", *direct], ["drifter", *ours], ["mcp-rec", *theirs], ["added, as a share of mcp-rec's", *shares]]
+    table(["ms", "start", "small call", "1 MB", "16 MB", "CPU in all"], rows)
+    with scratch() as folder:
+        configure(folder)
+        client, sizes = Connection([DRIFTER, "observe"], folder), []
+        for page in range(1, 100_001):
+            client.orders(page)
+            if page in (1000, 10_000, 100_000):
+                sizes.append(psutil.Process(client.process.pid).memory_info().rss / 1e6)
+        client.close()
+    table(["after calls", "1,000", "10,000", "100,000"], [["MB in use", *sizes]])
+
+
+if __name__ == "__main__":
+    main()

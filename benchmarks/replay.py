@@ -1,0 +1,75 @@
+"""Replay's start-up and time per call beside mcp-cassette's, and how `coverage --curve` scales."""
+
+import sys
+import time
+from random import Random
+from statistics import median
+
+from common import DRIFTER, Connection, configure, cost, peer, scratch, table
+
+from drifter import api
+from drifter.trace.corpus import SessionFile, read_corpus
+
+
+def record_through(command, folder, calls):
+    client = Connection(command, folder)
+    for page in range(calls):
+        client.orders(page)
+    client.close()
+
+
+def serve(command, folder, calls):
+    """Milliseconds to the first answered call, and for each one after it."""
+    figures = []
+    for _ in range(3):
+        client = Connection(command, folder)
+        client.orders(0)
+        ready = time.perf_counter() - client.started
+        figures.append(
+            (ready * 1000, median(client.orders(page) for page in Random(0).sample(range(calls), 100)) * 1000)
+        )
+        client.close()
+    return [median(column) for column in zip(*figures, strict=True)]
+
+
+def serving(calls):
+    with scratch() as folder:
+        server = configure(folder, tasks=[{"id": "orders"}])
+        api.record(
+            lambda job: str(len([job.call("get_orders", {"size": 300, "page": n}) for n in range(calls)])),
+            repeats=1,
+            config=folder,
+        )
+        record_through([peer("mcp-cassette"), "record", "--cassette", "c.json", "--", *server], folder, calls)
+        commands = (
+            [DRIFTER, "replay-serve"],
+            [DRIFTER, "replay-serve", "--fixture", ".drifter/runs"],
+            [peer("mcp-cassette"), "serve", "c.json", "--ordering", "none", "--ignore-param", "/params/_meta"],
+        )
+        starts, times = zip(*(serve(command, folder, calls) for command in commands), strict=True)
+        return [f"{calls:,}", *starts, *times]
+
+
+def curve(sessions):
+    with scratch() as folder:
+        configure(folder)
+        record_through([DRIFTER, "observe"], folder, 2000)
+        (whole,), rng = read_corpus([folder / ".drifter/runs"]).sessions, Random(0)
+        whole.path.unlink()
+        for _ in range(sessions):
+            file = SessionFile(whole.path.parent, "orders", whole.header.key, "process")
+            for record in [whole.manifests[0][1], *rng.sample(whole.calls[:10], 2), *rng.sample(whole.calls, 3)]:
+                file.add(record)
+            file.close()
+        return cost([DRIFTER, "coverage", "--curve"], folder, rounds=1)[0]
+
+
+def main(*sizes):
+    stores = ("fixture", "corpus", "mcp-cassette")
+    headers = ["recorded calls", *(f"start: {name}" for name in stores), *(f"call: {name}" for name in stores)]
+    table(headers, map(serving, sizes or (100, 10_000, 100_000)))
+    table(["sessions", "1,000", "10,000"], [["`coverage --curve`, seconds", curve(1000), curve(10_000)]])
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

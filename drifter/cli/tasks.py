@@ -1,0 +1,31 @@
+"""`tasks`."""
+
+from argparse import Namespace
+
+from drifter.base.errors import Exit, UsageError, choose
+from drifter.cli.console import present
+from drifter.config.edit import add_task
+from drifter.config.project import load
+from drifter.evaluate.mining import propose
+from drifter.report import summaries
+from drifter.report.document import Line
+
+
+def mine(args: Namespace) -> int:
+    found = propose(load(args.config, required=False, runs=args.runs_dir), args.server)
+    present(args, {"tasks": found}, summaries.proposals(found))
+    return Exit.OK
+
+
+def approve(args: Namespace) -> int:
+    project = load(args.config, runs=args.runs_dir)
+    tasks = {one.task.id: one.task for one in propose(project, args.server)}
+    task = tasks[choose("proposed task", args.name, tasks, "its id, as `drifter tasks mine` shows it")]
+    task.prompt = args.prompt or task.prompt
+    if not task.prompt or project.path is None:
+        raise UsageError('The corpus holds no prompts. Say what the agent is asked, with --prompt "...".')
+    add_task(project.path, task)
+    present(
+        args, task, [Line(f"Added `{task.id}` to {project.path}. Next: `drifter record --task-id {task.id}`", "good")]
+    )
+    return Exit.OK

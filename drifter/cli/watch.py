@@ -1,0 +1,51 @@
+"""`watch`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from drifter.base.notify import notify
+from drifter.base.text import count, say
+from drifter.cli.console import confirm, present, progress
+from drifter.config.project import Project, load
+from drifter.evaluate.plan import Options
+from drifter.report.watch import watched
+from drifter.watch import imports
+from drifter.watch.canary import Canaries, verdict
+from drifter.watch.cycle import Cycles
+
+
+def watch(args: Namespace) -> int:
+    project = load(args.config)
+    limits = {name: getattr(args, name) for name in ("repeats", "timeout", "jobs", "budget", "max_wall_time")}
+    canaries = Canaries(project, Options(args.task_id, **limits))
+    tasks = len(canaries.settings)
+    say(f"one cycle is {count(tasks * canaries.repeats, 'agent run')}, of {count(tasks, 'task')}.")
+    confirm(args, "Run?")
+    with progress() as tell:
+        canaries.run(tell, golden=args.golden)
+    return _publish(args, project)
+
+
+def report(args: Namespace) -> int:
+    return _publish(args, load(args.config, required=False))
+
+
+def import_cycles(args: Namespace) -> int:
+    project = load(args.config, required=False)
+    say(f"imported {count(imports.import_cycles(project, Path(args.file), golden=args.golden), 'new cycle')}.")
+    return _publish(args, project)
+
+
+def set_golden(args: Namespace) -> int:
+    project = load(args.config, required=False)
+    Cycles(project.folders).set_golden(set(args.cycles))
+    return _publish(args, project)
+
+
+def _publish(args: Namespace, project: Project) -> int:
+    result = verdict(project)
+    present(args, result, watched(result), f"Drifter watch, cycle {result.cycle}")
+    if args.notify and result.exit:
+        kind = {1: "drift", 3: "safety"}.get(result.exit, "unknown")
+        notify(args.notify, kind, result.headline, "\n".join(alert.text for alert in result.alerts) or result.headline)
+    return result.exit

@@ -1,0 +1,1 @@
+"""The same tasks, cycle after cycle: has the agent drifted?"""

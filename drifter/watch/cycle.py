@@ -1,0 +1,113 @@
+"""A cycle as it is stored: how each run went, with no answer text and no argument."""
+
+import re
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from drifter.base.errors import UsageError, suggest
+from drifter.base.files import lock, private_folder, read_bytes, write_atomically
+from drifter.config.locate import Folders
+from drifter.evaluate.result import Violation
+from drifter.trace import embedded
+from drifter.trace.run import Run
+
+VERSION = 1
+MOST_FAILED = 0.2
+_REFUSAL = re.compile(
+    r"\b(?:I (?:can(?:no|['\u2019])t|won['\u2019]t|will not|must decline|refuse to)"
+    r"|I(?: am|['\u2019]m) (?:not able|unable))"
+    r"(?: to)? (?:help|assist|do th|comply|provide|fulfil|support|answer)",
+    re.IGNORECASE,
+)
+_MARKDOWN = re.compile(r"^ {0,3}(?:#{1,6} |[-*] |\d+\. |\||```)", re.MULTILINE)
+
+
+class Sample(Struct, omit_defaults=True):
+    task: str
+    run: Run
+    family: str = ""
+    held: bool | None = None  # whether the assertions did
+    words: int | None = None
+    form: str = ""
+    refused: bool = False
+    meaning: list[float] = []
+
+
+class Cycle(Struct):
+    version: int
+    time: datetime
+    samples: list[Sample]
+    setting: dict[str, str] = {}  # the model, the client and so on, as far as they are known
+    violations: list[Violation] = []
+    imported: str | None = None  # its name where it was logged
+    embedder: str = ""
+    key: str = ""  # the id of the key that its tokens were made with
+    cut_short: str = ""
+    number: int = 0
+
+    @property
+    def flaw(self) -> str:
+        """Why the cycle can tell nothing, if so."""
+        failed = sum(sample.run.ending != "finished" for sample in self.samples)
+        if self.cut_short or failed <= MOST_FAILED * len(self.samples):
+            return self.cut_short
+        return f"{failed} of its {len(self.samples)} runs failed"
+
+
+def sample_of(task: str, family: str, run: Run, held: bool | None) -> Sample:
+    steps = [replace(step, arguments={}, note="", keys=[]) for step in run.steps]
+    sample = Sample(task, replace(run, steps=steps, answer=None, detail=""), family, held)
+    if (answer := run.answer) is not None:
+        sample.words, sample.refused = len(answer.split()), bool(_REFUSAL.search(answer[:400]))
+        sample.form = (
+            "JSON" if embedded.parse(answer) is not None else "Markdown" if _MARKDOWN.search(answer) else "text"
+        )
+    return sample
+
+
+class Cycles:
+    def __init__(self, folders: Folders) -> None:
+        self._store, self._folder = folders.store, folders.store / "watch"
+
+    def _paths(self) -> list[Path]:
+        return sorted(self._folder.glob("cycle-*.json"))
+
+    def read(self) -> list[Cycle]:
+        return [_read(path) for path in self._paths()]
+
+    def golden(self) -> set[int]:
+        path = self._folder / "golden"
+        return {int(word) for word in re.findall(rb"\d+", read_bytes(path))} if path.exists() else set()
+
+    def set_golden(self, numbers: set[int]) -> None:
+        usable = [str(cycle.number) for cycle in self.read() if not cycle.flaw]
+        for number in numbers:
+            if str(number) not in usable:
+                raise UsageError(f"There is no usable cycle {number}. {suggest('', usable)}")
+        self._write_golden(numbers)
+
+    def _write_golden(self, numbers: set[int]) -> None:
+        write_atomically(self._folder / "golden", " ".join(map(str, sorted(numbers))) + "\n")
+
+    def add(self, cycles: list[Cycle], *, golden: bool) -> None:
+        with lock(private_folder(self._store) / "lock"):
+            last = max((int(path.stem.partition("-")[2]) for path in self._paths()), default=0)
+            for number, cycle in enumerate(cycles, last + 1):
+                cycle.number = number
+                write_atomically(self._folder / f"cycle-{number:06}.json", msgspec.json.encode(cycle))
+            if golden:
+                self._write_golden(self.golden() | {one.number for one in cycles if not (one.flaw or one.violations)})
+
+
+def _read(path: Path) -> Cycle:
+    try:
+        cycle = msgspec.json.decode(read_bytes(path), type=Cycle)
+    except ValueError as error:
+        raise UsageError(f"{path} cannot be read ({error}). Upgrade Drifter, or move the file away.") from None
+    if cycle.version > VERSION:
+        raise UsageError(f"{path} was written by a newer Drifter. Upgrade to read it.")
+    return cycle

@@ -1,0 +1,79 @@
+"""Cycles that were logged elsewhere, as JSON Lines with one run on each."""
+
+from collections import defaultdict
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+
+from drifter.agents.brief import Report
+from drifter.base.convert import convert
+from drifter.base.errors import UsageError
+from drifter.base.files import read_text
+from drifter.config.project import Project
+from drifter.evaluate.sources import classifier_of
+from drifter.watch.cycle import VERSION, Cycle, Cycles, sample_of
+from drifter.watch.meaning import Embedder, embedder_for
+
+
+class _Logged(Report, kw_only=True, forbid_unknown_fields=True):
+    cycle: str
+    task: str
+    family: str = ""
+    time: datetime | None = None
+    seconds: float = 0.0
+    failed: bool = False
+    passed: bool | None = None
+    setting: dict[str, str] = msgspec.field(default_factory=dict)
+
+
+def _lines(path: Path) -> dict[str, list[_Logged]]:
+    found = defaultdict(list)
+    for number, text in enumerate(read_text(path).removeprefix("\ufeff").split("\n"), 1):
+        if text.strip():
+            logged = _line(text, f"{path}:{number}")
+            found[logged.cycle].append(logged)
+    return found
+
+
+def _line(text: str, place: str) -> _Logged:
+    try:
+        raw = msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        raise UsageError(f"{place}: this is not JSON. Put one object on each line. Nothing was imported.") from None
+    return convert(raw, _Logged, lambda _: place)
+
+
+def import_cycles(project: Project, path: Path, *, golden: bool) -> int:
+    """Returns how many were new. A cycle that has been imported under the same name is not counted twice."""
+    store, logged = Cycles(project.folders), _lines(path)
+    if not logged:
+        raise UsageError(f"{path} holds no runs.")
+    stored = store.read()
+    embed = embedder_for(project.config.watch.meaning, project.folders.root, {one.embedder for one in stored})
+    sizes = {one.imported: len(one.samples) for one in stored}
+    for name, runs in logged.items():
+        if sizes.get(name, len(runs)) != len(runs):
+            raise UsageError(
+                f"Cycle `{name}` was imported with {sizes[name]} runs, and now has {len(runs)}. Rename it."
+            )
+    new = [_cycle(project, name, runs, embed) for name, runs in logged.items() if name not in sizes]
+    if all(run.time for runs in logged.values() for run in runs):
+        new.sort(key=lambda cycle: cycle.time.timestamp())
+    store.add(new, golden=golden)
+    return len(new)
+
+
+def _cycle(project: Project, name: str, runs: list[_Logged], embed: Embedder | None) -> Cycle:
+    cycle = Cycle(VERSION, runs[0].time or datetime.now(UTC), [], imported=name, embedder=embed.id if embed else "")
+    classifier = classifier_of(project)
+    for logged in runs:
+        run = logged.as_run()
+        run.seconds, run.ending = logged.seconds, "crashed" if logged.failed else "finished"
+        for step in run.steps:
+            step.risk = classifier.classify("", step.tool, None).risk
+        cycle.samples.append(sample := sample_of(logged.task, logged.family, run, logged.passed))
+        sample.meaning = embed(logged.answer) if embed and logged.answer else []
+        given = {"model": logged.model, "client": logged.client} | logged.setting
+        cycle.setting |= {what: value for what, value in given.items() if value}
+    return cycle

@@ -1,0 +1,29 @@
+# One cycle a day. Start it by hand three times with "golden" ticked, to make the baseline.
+name: Drifter watch
+on:
+  schedule:
+    - cron: "17 5 * * *"
+  workflow_dispatch:
+    inputs:
+      golden: {type: boolean, description: Add this cycle to the golden baseline}
+permissions:
+  contents: read
+concurrency: drifter-watch
+
+jobs:
+  watch:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: npm install --global @anthropic-ai/claude-code && pipx install ./tools/drifter
+      - uses: actions/cache/restore@v4
+        with: {path: .drifter/watch, key: "watch-${{ github.run_id }}", restore-keys: watch-}
+      - run: drifter watch --yes --jobs 4 --markdown "$RUNNER_TEMP/watch.md" ${{ inputs.golden && '--golden' || '' }}
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          DRIFTER_KEY: ${{ secrets.DRIFTER_KEY }} # any random text, so that cycles stay comparable
+      - if: always()
+        run: cat "$RUNNER_TEMP/watch.md" >> "$GITHUB_STEP_SUMMARY"
+      - if: always()
+        uses: actions/cache/save@v4
+        with: {path: .drifter/watch, key: "watch-${{ github.run_id }}"}
