@@ -100,8 +100,6 @@ def configure(folder, **more):
 def table(headers, rows):
     print(f"| {' | '.join(headers)} |\n|---|{'--:|' * (len(headers) - 1)}")
     for row in rows:
-        print(
-            f"| {' | '.join(cell if isinstance(cell, str) else f'{cell:,.0f}' if cell >= 100 else f'{cell:.3g}' for cell in row)} |",
-            flush=True,
-        )
+        cells = (cell if isinstance(cell, str) else f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}" for cell in row)
+        print(f"| {' | '.join(cells)} |", flush=True)
     print()

@@ -18,10 +18,10 @@ def record_through(command, folder, calls):
     client.close()
 
 
-def serve(command, folder, calls):
+def serve(command, folder, calls, rounds=5):
     """Milliseconds to the first answered call, and for each one after it."""
     figures = []
-    for _ in range(3):
+    for _ in range(rounds):
         client = Connection(command, folder)
         client.orders(0)
         ready = time.perf_counter() - client.started
@@ -46,8 +46,9 @@ def serving(calls):
             [DRIFTER, "replay-serve", "--fixture", ".drifter/runs"],
             [peer("mcp-cassette"), "serve", "c.json", "--ordering", "none", "--ignore-param", "/params/_meta"],
         )
+        cold = serve(commands[0], folder, calls, rounds=1)[0]
         starts, times = zip(*(serve(command, folder, calls) for command in commands), strict=True)
-        return [f"{calls:,}", *starts, *times]
+        return [f"{calls:,}", cold, *starts, *times]
 
 
 def curve(sessions):
@@ -66,7 +67,12 @@ def curve(sessions):
 
 def main(*sizes):
     stores = ("fixture", "corpus", "mcp-cassette")
-    headers = ["recorded calls", *(f"start: {name}" for name in stores), *(f"call: {name}" for name in stores)]
+    headers = [
+        "recorded calls",
+        "first start",
+        *(f"start: {name}" for name in stores),
+        *(f"call: {name}" for name in stores),
+    ]
     table(headers, map(serving, sizes or (100, 10_000, 100_000)))
     table(["sessions", "1,000", "10,000"], [["`coverage --curve`, seconds", curve(1000), curve(10_000)]])
 

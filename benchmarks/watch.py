@@ -6,11 +6,14 @@ The suite is 30 tasks of 7 runs, so 210 runs a cycle, with 5 golden cycles and 1
 every signal by a normal amount: 0.3 in log-odds for a rate, and 10% for an amount.
 """
 
+import json
 import math
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from random import Random
 from statistics import median
+
+from common import DRIFTER, cost, peer, scratch, table
 
 from drifter.stats import change
 from drifter.watch.compare import Trace, drifting
@@ -54,6 +57,32 @@ CHANGES = {
 }
 
 
+def check_cost():
+    """Each tool checks 40 cycles of 210 runs."""
+    rng = Random(0)
+    with scratch() as folder:
+        for name, cycles in (("golden", range(GOLDEN)), ("later", range(GOLDEN, 40))):
+            runs = (logged_run(cycle, number, rng) for cycle in cycles for number in range(RUNS))
+            (folder / name).write_text("\n".join(map(json.dumps, runs)))
+            cost([DRIFTER, "watch", "import", name, *(["--golden"] if name == "golden" else [])], folder, rounds=1)
+        for step in ("init", "sim --cycles 40", "baseline set --first 5"):
+            cost([peer("dedrift"), *step.split()], folder, rounds=1)
+        commands = {"drifter": [DRIFTER, "watch", "report"], "dedrift": [peer("dedrift"), "check"]}
+        table(
+            ["8,400 runs", "CPU seconds"], [[name, cost(command, folder, 1)[1]] for name, command in commands.items()]
+        )
+
+
+def logged_run(cycle, number, rng):
+    tools = ["search", *rng.sample(["get", "list", "show"], rng.randint(1, 3))]
+    names = {"cycle": cycle, "task": f"t{number % 30}", "family": f"f{number % 6}", "tool_calls": tools}
+    return names | {
+        "answer": "word " * rng.randint(20, 90),
+        "seconds": rng.uniform(1, 3),
+        "output_tokens": rng.randint(50, 99),
+    }
+
+
 def main(histories=200):
     print("| | steady | with wobble |\n|---|--:|--:|")
     with ProcessPoolExecutor() as pool:
@@ -68,6 +97,8 @@ def main(histories=200):
                     f"median {median(delays):g} cycles, worst {max(delays):g}" if changes else f"{alerted:.1%}"
                 )
             print(f"| {label} | {' | '.join(cells)} |", flush=True)
+    print()
+    check_cost()
 
 
 if __name__ == "__main__":

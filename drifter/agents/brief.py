@@ -1,11 +1,11 @@
 """What an agent is told, and what is learned from it."""
 
-from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
+from msgspec import Struct
 
 from drifter.base.errors import UsageError
 from drifter.trace.model import Json
@@ -25,14 +25,13 @@ class Settings(Protocol):
     env_var: str
 
 
-@dataclass
-class Brief:
+class Brief(Struct):
     task: str
     prompt: str
     folder: Path
     timeout: float
     date: str | None = None  # when the task was recorded
-    urls: dict[str, str] = field(default_factory=dict)
+    urls: dict[str, str] = {}
 
     @property
     def dated_prompt(self) -> str:
@@ -50,10 +49,9 @@ class Attempt(NamedTuple):
     arguments: Json
 
 
-@dataclass
-class Ended:
+class Ended(Struct):
     run: Run
-    attempts: list[Attempt] = field(default_factory=list)
+    attempts: list[Attempt] = []
 
 
 class Invocation(NamedTuple):

@@ -3,9 +3,10 @@
 import os
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from drifter.agents import codex
 from drifter.agents.events import dig
@@ -17,8 +18,7 @@ from drifter.trace.model import Json
 URL_KEYS = ("httpUrl", "serverUrl", "url")
 
 
-@dataclass
-class Entry:
+class Entry(Struct):
     client: str
     path: Path
     steps: tuple[str, ...]
@@ -59,10 +59,9 @@ class Entry:
         return None
 
 
-@dataclass
-class Found:
-    entries: list[Entry] = field(default_factory=list)  # the project's own come first
-    problems: list[str] = field(default_factory=list)
+class Found(Struct):
+    entries: list[Entry] = []  # the project's own come first
+    problems: list[str] = []
 
 
 def _places(root: Path) -> Iterator[tuple[str, Path, tuple[str, ...]]]:

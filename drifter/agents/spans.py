@@ -3,8 +3,9 @@
 import json
 import re
 import tomllib
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 Steps = tuple[str | int, ...]
 
@@ -28,8 +29,7 @@ def decode(text: str, *, toml: bool) -> Any:
     return json.loads(_TRAILING_COMMA.sub(lambda found: found[1] or "", plain).strip() or "{}")
 
 
-@dataclass
-class Span:
+class Span(Struct):
     key: slice
     value: slice
 

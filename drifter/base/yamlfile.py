@@ -26,7 +26,7 @@ def typed(text: str) -> Any:
     """An unquoted scalar as the JSON value that it spells."""
     if text in _CONSTANTS:
         return _CONSTANTS[text]
-    if number := _NUMBER.match(text):
+    if text[0] <= "9" and (number := _NUMBER.match(text)):
         return float(text) if number.lastindex else int(text)
     return text
 

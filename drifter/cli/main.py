@@ -1,5 +1,6 @@
 """The one entry and the one exit. A command's module is imported only when it runs."""
 
+import gc
 import importlib
 import os
 import signal
@@ -12,6 +13,7 @@ from drifter.cli.arguments import parse
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(200_000)  # recordings are many objects and no cycles: searching them took a third of a start
     try:
         args = parse(sys.argv[1:] if argv is None else list(argv))
         module, _, function = args.handler.partition(":")

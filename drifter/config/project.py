@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct, field
 
 from drifter.base import yamlfile
 from drifter.base.convert import Steps, convert
@@ -23,8 +23,7 @@ _HINTS = {
 TASK_ID = re.compile(r"\w[\w .-]{0,99}")
 
 
-@dataclass
-class Project:
+class Project(Struct):
     folders: Folders
     path: Path | None = None
     config: Config = field(default_factory=Config)

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from drifter.base.text import clip, quoted
 from drifter.trace.run import Run, Step
@@ -66,8 +67,7 @@ def _flaw(run: Run, steps: list[Step], floor: float, ended: bool) -> str | None:
     return None
 
 
-@dataclass(frozen=True)
-class Course:
+class Course(Struct, frozen=True):
     stable: dict[Tool, frozenset[Target]]
     times: dict[Write, tuple[int, int]]  # how often most references make a write, and how often any does
     reads: frozenset[Read]

@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from drifter.config.model import Assertions
 from drifter.evaluate import course
@@ -29,8 +30,7 @@ def trial_of(run: Run, assertions: Assertions, rule: Rule) -> Trial:
     return Trial(course.profile_of(run, rule.floor), first_failure(assertions, run), forbidden_call(assertions, run))
 
 
-@dataclass
-class Judgement:
+class Judgement(Struct):
     behavior: Check
     task: Check
     departures: tuple[list[str | None], list[str | None]]  # for each run of the baseline, and of the candidate

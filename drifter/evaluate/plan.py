@@ -4,10 +4,10 @@ import hashlib
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 import msgspec
+from msgspec import Struct
 
 from drifter.base.errors import UsageError, choose, suggest
 from drifter.base.text import quoted, slug
@@ -30,8 +30,7 @@ from drifter.trace.schema import Validator
 _MOST_DIFF_LINES = 400
 
 
-@dataclass
-class Options:
+class Options(Struct):
     tasks: Sequence[str] = ()
     prompt: str | None = None
     server: str | None = None
@@ -55,14 +54,12 @@ class Options:
     agent: AnyAgent | None = None  # in place of the config's
 
 
-@dataclass
-class Arm:
+class Arm(Struct):
     agent: AnyAgent
-    patches: dict[str, Patch] = field(default_factory=dict)
+    patches: dict[str, Patch] = {}
 
 
-@dataclass
-class Setting:
+class Setting(Struct):
     """One task, ready to be played."""
 
     task: Task
@@ -70,11 +67,10 @@ class Setting:
     date: str | None
     record: TaskResult
     baseline: Arm
-    candidates: dict[str, Arm] = field(default_factory=dict)
+    candidates: dict[str, Arm] = {}
 
 
-@dataclass
-class Plan:
+class Plan(Struct):
     project: Project
     options: Options
     settings: list[Setting]

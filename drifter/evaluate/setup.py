@@ -3,7 +3,6 @@
 import sys
 import sysconfig
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from shutil import which
 
@@ -61,8 +60,7 @@ def write_config(path: Path, found: Found, setup: Setup) -> None:
     write_atomically(path, f"version: 1\n\n{listed}\n{agent}", mode=0o644)
 
 
-@dataclass
-class FileEdit:
+class FileEdit(Struct):
     path: Path
     before: str
     after: str

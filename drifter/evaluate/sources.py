@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from drifter.base.errors import UsageError, choose, suggest
 from drifter.base.text import quoted
@@ -39,8 +39,7 @@ def scrubber_of(project: Project) -> Scrubber:
     return Scrubber(str(project.folders.root), Redactor(secrets))
 
 
-@dataclass
-class Sources:
+class Sources(Struct):
     fixtures: list[Fixture]
     corpus: Corpus
 
@@ -56,7 +55,10 @@ def find_sources(project: Project, given: Sequence[str], extra: Sequence[str] = 
     files += [file for path in paths if path.is_dir() for file in sorted(path.iterdir()) if file.suffix in _FIXTURES]
     if task and project.folders.fixture(task).exists():
         files.append(project.folders.fixture(task))
-    fixtures = [read_fixture(path) for path in {path.resolve(): path for path in files}.values()]
+    fixtures = [
+        read_fixture(path, project.folders.store / "cache")
+        for path in {path.resolve(): path for path in files}.values()
+    ]
     folders = [path for path in paths if path.suffix.lower() not in _FIXTURES]
     if not given and not any(fixture.recordings for fixture in fixtures) and project.folders.runs.is_dir():
         folders = [project.folders.runs]

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from drifter.mutate.apply import edited, in_order, merged
 from drifter.mutate.change import Change
@@ -12,13 +13,12 @@ from drifter.trace.model import Json, map_text
 from drifter.trace.schema import Parameter, Path, input_schema
 
 
-@dataclass
-class Original:
+class Original(Struct):
     """A call as the old server would have received it."""
 
     tool: str
     arguments: Json
-    stale: list[Change] = field(default_factory=list)  # changes that the call ignored
+    stale: list[Change] = []  # changes that the call ignored
 
 
 def objects_at(value: Any, path: Path) -> Iterator[Json]:

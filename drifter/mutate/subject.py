@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property
 from random import Random
 from typing import Any
+
+from msgspec import Struct
 
 from drifter.mutate.change import Change
 from drifter.mutate.patch import objects_at
@@ -13,12 +14,11 @@ from drifter.trace.model import CALL, Call, Json
 from drifter.trace.schema import Path
 
 
-@dataclass
-class Subject:
+class Subject(Struct, dict=True):
     """A manifest, and the recorded calls that show what the task needs from it. Shapes come with stand-ins."""
 
     tools: list[Json]
-    calls: list[Call] = field(default_factory=list)
+    calls: list[Call] = []
 
     @cached_property
     def by_tool(self) -> dict[str, list[Call]]:

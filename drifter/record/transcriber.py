@@ -1,9 +1,9 @@
 """Pairs one session's messages into logical calls, and keeps its manifest. No I/O."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from drifter.trace.model import CALL, GET_PROMPT, MANIFEST_FIELDS, READ_RESOURCE, Call, Manifest, Outcome, call_of
@@ -16,8 +16,7 @@ _FOLLOWED = {CALL, READ_RESOURCE, GET_PROMPT, "initialize", "server/discover", *
 _FOLLOWED |= {"tasks/get", "tasks/result", "tasks/cancel"}
 
 
-@dataclass(slots=True)
-class _Request:
+class _Request(Struct):
     method: str
     params: Json
     at: float

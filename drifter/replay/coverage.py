@@ -4,11 +4,11 @@ import math
 import statistics
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from random import Random
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from drifter.replay.library import Library
 from drifter.replay.matcher import Matcher

@@ -1,7 +1,8 @@
 """A call in, an answer out: validate, undo the patch, match, and otherwise say that there is no answer."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from drifter.mutate.lexicon import FAULTS
 from drifter.mutate.patch import Original, Patch
@@ -23,8 +24,7 @@ _DELAY_SECONDS = 2.0
 LiveRead = Callable[[str, str, Json], Json | None]
 
 
-@dataclass
-class Answer:
+class Answer(Struct):
     step: Step
     result: Json | None = None
     error: Json | None = None

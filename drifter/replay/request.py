@@ -1,9 +1,10 @@
 """A request in the form that matching uses, whether it was recorded with contents, as a shape, or has just come in."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+
+from msgspec import Struct
 
 from drifter.base.text import singular, words
 from drifter.replay import fresh
@@ -122,8 +123,7 @@ def _blanked(shape: Any, node: _Node, made_up: list[tuple[str, str]], prose: boo
     return shape
 
 
-@dataclass
-class Request:
+class Request(Struct, dict=True):
     rules: Rules
     shape: Json
     plain: Json  # the shape without defaults and ignored arguments

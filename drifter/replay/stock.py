@@ -1,8 +1,8 @@
 """Gathering fixtures and corpus sessions into one set of recordings, all of one version of each server."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from drifter.base.text import count
@@ -11,11 +11,10 @@ from drifter.trace.fixture import Fixture
 from drifter.trace.model import Call, Manifest, Recording
 
 
-@dataclass
-class Stock:
-    manifests: dict[str, Manifest] = field(default_factory=dict)
-    recordings: list[Recording] = field(default_factory=list)  # most trusted first
-    notes: list[str] = field(default_factory=list)
+class Stock(Struct):
+    manifests: dict[str, Manifest] = {}
+    recordings: list[Recording] = []  # most trusted first
+    notes: list[str] = []
 
 
 def gather(fixtures: list[Fixture], sessions: list[Session], key: str) -> Stock:

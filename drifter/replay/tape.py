@@ -1,8 +1,9 @@
 """A recording indexed by request and by the writes that came before it."""
 
 import json
-from dataclasses import dataclass, field
 from functools import cached_property
+
+from msgspec import Struct, field
 
 from drifter.replay.request import Request
 from drifter.trace.ids import timeless
@@ -11,8 +12,7 @@ from drifter.trace.model import Call
 Place = tuple[str, int]  # a request's key, and the state of the world when it was made
 
 
-@dataclass(eq=False)
-class Event:
+class Event(Struct, eq=False, dict=True):
     """A request and what came of it: one that was recorded, or a write in the current run."""
 
     request: Request
@@ -51,11 +51,10 @@ class Event:
         return self.call.outcome == "error" and (rules.runs_code or is_batch)
 
 
-@dataclass(eq=False)
-class Timeline:
+class Timeline(Struct, eq=False):
     """Writes in order, with a hash of each prefix, so that equal histories are recognised at once."""
 
-    writes: list[Event] = field(default_factory=list)
+    writes: list[Event] = []
     states: list[int] = field(default_factory=lambda: [0])
     loose_state: int = 0
 
@@ -65,13 +64,12 @@ class Timeline:
         self.loose_state = hash((self.loose_state, write.request.loose_key))
 
 
-@dataclass(eq=False)
-class Tape(Timeline):
+class Tape(Timeline, eq=False):
     store: str = "fixture"
-    events: list[Event] = field(default_factory=list)
-    worded: list[Event] = field(default_factory=list)  # the writes that hold something made up afresh
-    answers: dict[Place, list[Event]] = field(default_factory=dict)
-    facts: dict[Place, list[Event]] = field(default_factory=dict)  # the same, by loose key and loose state
+    events: list[Event] = []
+    worded: list[Event] = []  # the writes that hold something made up afresh
+    answers: dict[Place, list[Event]] = {}
+    facts: dict[Place, list[Event]] = {}  # the same, by loose key and loose state
 
 
 class Shelf:

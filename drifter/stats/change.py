@@ -91,7 +91,7 @@ class Series:
         onsets = {max(count, end - length) for length in _LENGTHS} if 0 < count < end else set()
         return self._best({onset: range(count) for onset in onsets}, count)
 
-    def against_recent(self, first: int, memory: int = 20, longest: int = 8) -> Shift | None:
+    def against_recent(self, first: int, memory: int = 60, longest: int = 12) -> Shift | None:
         """The last few points, from `first` at the earliest, against the `memory` before them."""
         end = len(self.points)
         onsets = range(max(first, end - longest, 1), end)

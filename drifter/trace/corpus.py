@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from drifter.base.errors import UsageError
 from drifter.base.files import private_folder, private_opener
@@ -51,19 +51,17 @@ class SessionFile:
         self._file.close()
 
 
-@dataclass
-class Session:
+class Session(Struct):
     path: Path
     header: Header
-    calls: list[Call] = field(default_factory=list)
+    calls: list[Call] = []
     # Each manifest, with the number of calls that came before it.
-    manifests: list[tuple[int, Manifest]] = field(default_factory=list)
+    manifests: list[tuple[int, Manifest]] = []
 
 
-@dataclass
-class Corpus:
-    sessions: list[Session] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+class Corpus(Struct):
+    sessions: list[Session] = []
+    problems: list[str] = []
 
     @property
     def servers(self) -> list[str]:

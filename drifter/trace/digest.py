@@ -39,6 +39,7 @@ def kind_of(text: str) -> str:
 class Key:
     def __init__(self, secret: bytes) -> None:
         self._keyed = hashlib.blake2b(key=hashlib.sha256(secret).digest(), digest_size=8)
+        self._scalar = lru_cache(maxsize=4096, typed=True)(self._scalar_token)
         self.name = lru_cache(maxsize=4096)(self._name)
         self.id = self.digest("key id")
 
@@ -52,15 +53,18 @@ class Key:
 
     def token(self, value: Any) -> str:
         """The token of a JSON value other than null. 1 and 1.0 have the same one."""
+        if isinstance(value, dict | list):
+            return BULK + self.digest(json.dumps(value, sort_keys=True))
+        return self._scalar_token(value) if isinstance(value, str) and len(value) > 200 else self._scalar(value)
+
+    def _scalar_token(self, value: str | float) -> str:
         if isinstance(value, str):
             return kind_of(value) + self.digest(value)
         if isinstance(value, bool):
             return BOOLEAN + self.digest(f"\0{value}")
         if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
             return INTEGER + self.digest(f"\0{int(value)}")
-        if isinstance(value, float):
-            return FRACTION + self.digest(f"\0{value!r}")
-        return BULK + self.digest(json.dumps(value, sort_keys=True))
+        return FRACTION + self.digest(f"\0{value!r}")
 
 
 def load_key(store: Path, *, create: bool) -> Key:

@@ -1,6 +1,7 @@
 """Fixtures: real contents with secrets redacted, one YAML document per server, readable in a pull request."""
 
-from dataclasses import dataclass, field
+import contextlib
+import hashlib
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,12 @@ from msgspec import Struct
 from drifter.base import yamlfile
 from drifter.base.convert import convert
 from drifter.base.errors import UsageError
+from drifter.base.files import private_folder, read_bytes, write_atomically
 from drifter.trace.ids import timeless
 from drifter.trace.model import CALL, GET_PROMPT, READ_RESOURCE, Call, Json, Manifest, Outcome, Recording, text_result
 
 VERSION = 1
+_WORTH_CACHING = 256 << 10
 
 
 class _Entry(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
@@ -51,13 +54,12 @@ class _Document(Struct, forbid_unknown_fields=True, omit_defaults=True):
     manifest: Manifest | None = None
 
 
-@dataclass
-class Fixture:
+class Fixture(Struct):
     prompt: str | None = None
     date: str | None = None
-    manifests: dict[str, Manifest] = field(default_factory=dict)
-    recordings: list[Recording] = field(default_factory=list)
-    authored: list[Call] = field(default_factory=list)
+    manifests: dict[str, Manifest] = {}
+    recordings: list[Recording] = []
+    authored: list[Call] = []
 
     @property
     def servers(self) -> list[str]:
@@ -79,9 +81,10 @@ def _identity(recording: Recording) -> str:
     return timeless({"calls": calls, "complete": recording.complete})
 
 
-def read_fixture(path: Path) -> Fixture:
+def read_fixture(path: Path, cache: Path | None = None) -> Fixture:
+    """`cache` is a private folder in which a large fixture may be kept as JSON, which loads ten times faster."""
     fixture, takes = Fixture(), dict[int, tuple[list[tuple[int, Call]], bool]]()
-    for number, raw in enumerate(yamlfile.read(path)):
+    for number, raw in enumerate(_documents(path, cache)):
         if raw is None:
             continue
         place = partial(yamlfile.place, path, document=number)
@@ -115,6 +118,22 @@ def read_fixture(path: Path) -> Fixture:
         calls = [call for _, call in sorted(steps, key=lambda step: step[0])]
         fixture.recordings.append(Recording(calls, complete=complete))
     return fixture
+
+
+def _documents(path: Path, cache: Path | None) -> list[Any]:
+    data = read_bytes(path)
+    if cache is None or len(data) < _WORTH_CACHING:
+        return yamlfile.parse(data, path)
+    kept, stamp = cache / f"{path.name}.json", hashlib.sha256(data).hexdigest()
+    with contextlib.suppress(OSError, ValueError):
+        known, documents = msgspec.json.decode(kept.read_bytes(), type=tuple[str, list[Any]])
+        if known == stamp:
+            return documents
+    documents = yamlfile.parse(data, path)
+    with contextlib.suppress(OSError):
+        private_folder(cache.parent)
+        write_atomically(kept, msgspec.json.encode([stamp, documents]))
+    return documents
 
 
 def _call(entry: _Entry, server: str) -> Call:

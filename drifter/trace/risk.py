@@ -1,8 +1,9 @@
 """The one classifier of tools: the user's policy, then hints that are written out, then the name."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from drifter.base.text import singular, words
 from drifter.trace.model import Json
@@ -46,8 +47,7 @@ def is_listed(names: Collection[str], server: str, tool: str) -> bool:
     return tool in names or f"{server}/{tool}" in names
 
 
-@dataclass(frozen=True)
-class Classifier:
+class Classifier(Struct, frozen=True):
     read_only: Collection[str] = ()
     destructive: Collection[str] = ()
     confirmation_required: Collection[str] = ()

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
 
@@ -60,8 +59,7 @@ class Watched(Struct):
     notes: list[str] = []
 
 
-@dataclass
-class Trace:
+class Trace(Struct):
     """One signal of one group, with the golden cycles first."""
 
     group: str

@@ -27,7 +27,7 @@ class Embedder:
                 root / model / name if (root / model).is_dir() else Path(hf_hub_download(model, name))
                 for name in ("tokenizer.json", "onnx/model.onnx")
             )
-            self._tokenizer = Tokenizer.from_file(str(words))
+            self._tokenizer = Tokenizer.from_file(str(words)).compile()
             self._session = onnxruntime.InferenceSession(str(weights), providers=["CPUExecutionProvider"])
         except Exception as error:
             raise UsageError(

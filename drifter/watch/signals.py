@@ -3,10 +3,11 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from statistics import fmean, median
+
+from msgspec import Struct
 
 from drifter.evaluate import course
 from drifter.evaluate.course import Course, Profile
@@ -81,8 +82,7 @@ def _retries(sample: Sample) -> int:
     return sum(one.status != "ok" and one.tool == again.tool for one, again in pairwise(sample.run.steps))
 
 
-@dataclass(frozen=True)
-class Signal:
+class Signal(Struct, frozen=True):
     """A rate alerts at a change of `size` points in 1. An amount needs that share of itself, and its `unit`."""
 
     name: str

@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import secrets
 import time
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from drifter.base.errors import UsageError
 from drifter.wire import message as rpc
@@ -18,13 +19,12 @@ _EVENT_STREAM = [(b"content-type", b"text/event-stream"), (b"cache-control", b"n
 _MODERN_STATUS = {rpc.UNKNOWN_METHOD: 404, rpc.MISSING_CAPABILITY: 400, rpc.UNSUPPORTED_VERSION: 400}
 
 
-@dataclass
-class _Waiter:
+class _Waiter(Struct):
     """An open response. On a shared peer, an id or progress token that another client is using is swapped."""
 
     inbox: asyncio.Queue[Json] = field(default_factory=asyncio.Queue)
-    ids: dict[str, object] = field(default_factory=dict)
-    tokens: dict[str, object] = field(default_factory=dict)
+    ids: dict[str, object] = {}
+    tokens: dict[str, object] = {}
     listens: bool = False
 
 
