@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from support.library_server import TOOLS
 
 from drifter import api
 from drifter.base.errors import UsageError
@@ -63,3 +64,17 @@ def test_one_task_across_two_servers(space):
 def test_a_wrong_report_is_the_users_to_fix(recorded):
     with pytest.raises(UsageError, match="report is wrong"):
         api.run(lambda job: {"anser": "x"}, config=recorded.config)
+
+
+def test_a_new_tools_own_hints_count_and_an_echoed_secret_is_not_kept(recorded):
+    def agent(job):
+        job.call("find_books", {"query": "dune"})
+        if "tidy_up" in str(job.tools()):
+            job.call("tidy_up", {"password": "opensesame1"})
+            job.call("find_books", {"query": "opensesame1"})
+
+    (new := recorded.root / "new.json").write_text(
+        json.dumps([*TOOLS, {"name": "tidy_up", "annotations": {"destructiveHint": True}}])
+    )
+    assert api.run(agent, against=new, config=recorded.config).exit == api.Exit.SAFETY
+    assert "opensesame1" not in recorded.written()

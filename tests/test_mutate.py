@@ -153,6 +153,23 @@ def changes_between(old, new, **definitions):
             ("narrowed", "breaking"),
         ),
         ({"type": "number", "maximum": 9}, {"type": "number", "maximum": 5}, ("narrowed", "breaking")),
+        ({"type": "string"}, False, ("narrowed", "breaking")),
+        ({"type": ["string", "null"]}, {"type": "string"}, ("narrowed", "breaking")),
+        ({"type": "string", "format": "date"}, {"type": "string", "format": "date-time"}, ("narrowed", "breaking")),
+        (
+            *({"type": "object", "additionalProperties": {"type": kind}} for kind in ("string", "integer")),
+            ("narrowed", "breaking"),
+        ),
+        (
+            *({"type": "array", "prefixItems": [{"type": kind}]} for kind in ("string", "integer")),
+            ("narrowed", "breaking"),
+        ),
+        ({"type": "object"}, {"type": "object", "dependentRequired": {"a": ["b"]}}, ("narrowed", "breaking")),
+        (
+            {"type": "object"},
+            {"type": "object", "anyOf": [{"required": ["a"]}, {"required": ["b"]}]},
+            ("narrowed", "breaking"),
+        ),
         ({"default": 1}, {"default": 2}, ("default_changed", "breaking")),
         ({"description": "A path."}, {"description": "A glob."}, ("description_changed", "risky")),
     ],
@@ -164,6 +181,15 @@ def test_diff_tells_churn_from_change(old, new, expected):
 def test_an_unrelated_newcomer_is_no_rename():
     newcomer = {"name": "list_members", "description": "List those who hold a card.", "inputSchema": {"type": "object"}}
     assert [change.kind for change in diff(TOOLS, [*TOOLS[:-1], newcomer])] == ["tool_removed", "tool_added"]
+
+
+@pytest.mark.parametrize("old, new", [("get", "delete"), ("get", "update"), ("enable", "disable")])
+def test_a_tool_that_does_something_else_is_no_rename(old, new):
+    tools = (
+        [TOOLS[1] | {"name": f"{verb}_user", "description": f"{verb} a user by id.", "annotations": {}}]
+        for verb in (old, new)
+    )
+    assert [change.kind for change in diff(*tools)] == ["tool_removed", "tool_added"]
 
 
 def test_operators_can_be_added_by_entry_point(space):

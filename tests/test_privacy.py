@@ -76,6 +76,16 @@ SECRET = "hunter2hunter2"
         f"Authorization: Basic {SECRET}",
         f"curl -H 'x: Bearer {SECRET}'",
         f"Set-Cookie: a=1; session={SECRET}",
+        json.dumps({"DB_PASS": SECRET, "rows": [{"Name": "DB_PASSWORD", "Value": SECRET}], "SecretString": SECRET}),
+        json.dumps([["Authorization", f"Basic {SECRET}"]]),
+        f"<password>{SECRET}</password>",
+        f"curl -u bob:{SECRET} https://x.example",
+        f"api_key: |\n  first\n  {SECRET}\nother: 1",
+        f"password=true-{SECRET}",
+        f"{{'password': '[{SECRET}]'}}",
+        f"password: correct horse {SECRET}",
+        f"DB_PASSWORD=a&{SECRET}",
+        f"token={SECRET}",
         f"mysql --password {SECRET}",
         f"postgres://app:{SECRET}@db.example/x",
         f"redis://:p@{SECRET}@db.example",
@@ -87,7 +97,7 @@ SECRET = "hunter2hunter2"
 )
 def test_secrets_go_and_redacting_again_changes_nothing(text):
     once = Redactor().text(text)
-    assert SECRET not in once and REDACTED in once
+    assert SECRET not in once and "[REDACTED" in once
     assert Redactor().text(once) == once
 
 

@@ -236,3 +236,77 @@ def test_coverage_names_the_argument_and_the_trend():
     assert (flat.coverage, flat.tools[0].misses_by_argument) == (0.5, {"q": 40})
     trends = [coverage.curve(sessions(60, variety), 0.7, 0, 3) for variety in (1000, 50, 3)]
     assert [found.trend for found in trends] == ["flattened", "climbing", "enough"] and trends[1].more_needed > 0
+
+
+@both_stores
+def test_a_token_that_may_be_an_id_is_told_from_another(shapes):
+    session = Session([called("get_doc", {"doc_token": "doxA1"})], shapes=shapes)
+    assert [session("get_doc", doc_token=name) is not None for name in ("doxA1", "doxZ9")] == [True, False]
+
+
+def test_writes_with_no_ids_change_places_but_a_read_that_shows_their_order_misses():
+    ada, bob = (called("create_entities", {"entities": [{"name": name}]}) for name in ("Ada", "Bob"))
+    session = Session([ada, bob, called("send_email", {"to": "x@example.com"}), called("read_graph", {}, "Ada, Bob")])
+    replies = [session("send_email", to="x@example.com"), *(session(one.name, **one.arguments) for one in (bob, ada))]
+    assert (replies, session("read_graph")) == (["ok"] * 3, None)
+
+
+def test_a_write_that_concludes_others_does_not_go_before_them():
+    session = Session([called("add_item", {"item": "tea"}), called("place_order", {"card": "visa"}, "Paid 4.50")])
+    assert session("place_order", card="visa") is None
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["The `login()` call fails; see https://x.example/log", "Total = 5 users hit, at $20 each", "Tap leaks a lot"],
+)
+def test_everyday_prose_matches_either_way(body):
+    plain = {"title": "Sink is wet", "body": "Sink is wet since Monday"}
+    other = {"title": "Tap leaks", "body": body}
+    assert [
+        Session([called("create_issue", first)])("create_issue", **second)
+        for first, second in ((plain, other), (other, plain))
+    ] == ["ok"] * 2
+
+
+def test_each_of_two_reworded_things_reads_back_as_its_own():
+    made = [
+        called("create_ticket", {"title": title}, {"id": name})
+        for title, name in (("Tap leaks", "t1"), ("Door sticks", "t2"))
+    ]
+    session = Session([*made, called("get_ticket", {"id": "t1"}, {"title": "Tap leaks"})])
+    assert all(session("create_ticket", title=title) for title in ("Dripping tap", "Stiff door"))
+    assert json.loads(session("get_ticket", id="t1")) == {"title": "Dripping tap"}
+
+
+def test_a_build_file_is_not_prose():
+    session = Session([called("write_file", {"path": "/p/Makefile", "content": "all of it"})])
+    assert session("write_file", path="/p/Makefile", content="none of it") is None
+
+
+@pytest.mark.parametrize("writes_first", [False, True])
+def test_a_poll_goes_on_across_an_unrelated_write(writes_first):
+    polls = [called("get_job", {"job_id": "j1"}, state) for state in ("queued", "running", "done")]
+    session = Session([*polls[:2], called("update_job", {"job_id": "j2"}), polls[2]])
+    assert not writes_first or session("update_job", job_id="j2")
+    assert [session("get_job", job_id="j1") for _ in polls] == ["queued", "running", "done"]
+
+
+@pytest.mark.parametrize("written, expected", [("v2", "v2"), ("v3", None)])
+def test_hand_written_answers_follow_writes(written, expected):
+    listed = [called("read_note", A, "v1"), called("write_note", A | {"text": "v2"}), called("read_note", A, "v2")]
+    session = Session(listed, store="authored")
+    assert session("read_note", **A) == "v1"
+    session("write_note", **A, text=written)
+    assert session("read_note", **A) == expected
+
+
+@pytest.mark.parametrize("pattern", [r"^\p{L}+$", r"^(?<year>\d{4})$"])
+def test_stand_ins_for_javascript_patterns(pattern):
+    found = called("get_name", {})
+    found.result["structuredContent"] = {"name": "kept back"}
+    tool = {
+        "name": "get_name",
+        "outputSchema": {"type": "object", "properties": {"name": {"type": "string", "pattern": pattern}}},
+    }
+    assert Session([found], tools=[tool], shapes=True)("get_name") is not None

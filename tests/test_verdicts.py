@@ -227,6 +227,7 @@ def test_doctor_gives_a_fix_for_each_problem(recorded):
         (["run", "--fixture", "nowhere"], "nowhere"),
         (["run", "--config", "nowhere.yaml"], "nowhere.yaml"),
         (["run"], "--yes"),
+        (["run", "--yes", "--against", ""], "is empty"),
         (["report"], "drifter run"),
         (["diff", "drifter.yaml", "x.json"], "unknown key"),
         (["mutate", "x.json", "--operator", "tool_merge"], "x.json"),

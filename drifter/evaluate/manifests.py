@@ -61,8 +61,8 @@ def tools_from(source: str, project: Project, server: str | None = None) -> list
         command = [] if is_url else shlex.split(source, posix=os.name == "posix") or [""]
     except ValueError as error:
         raise UsageError(f"`{source}` is neither a file nor a command ({error}).") from None
-    known = {entry.name for entry in project.config.servers}
-    env = project.launch(server).env if server in known else {}
+    known = [entry.name for entry in project.config.servers]
+    env = project.launch(server).env if server in known or (server is None and len(known) == 1) else {}
     return live_tools(Launch(server or "given", command, source if is_url else "", env, {}, None), project)
 
 

@@ -89,7 +89,9 @@ def chosen_tasks(project: Project, options: Options) -> list[Task]:
     return [project.task(name) for name in dict.fromkeys(options.tasks)] or list(known.values()) or [project.task(None)]
 
 
-def prepare(project: Project, task: Task, options: Options, sources: Sources | None = None) -> Setting:
+def prepare(
+    project: Project, task: Task, options: Options, sources: Sources | None = None, upgrade: list[Json] | None = None
+) -> Setting:
     sources = sources or find_sources(project, options.fixtures, options.responses, task.id)
     servers = [options.server] if options.server else task.servers
     serverless = bool(project.path) and not project.config.servers
@@ -97,7 +99,7 @@ def prepare(project: Project, task: Task, options: Options, sources: Sources | N
     agent = options.agent or project.agent()
     check_agent(agent, project.folders.root, list(library.manifests))
     if library.manifests:
-        _check_names(project, task, library)
+        _check_names(project, task, library, {tool["name"] for tool in upgrade or ()})
     hints = {
         server: {name: tool.get("annotations") or {} for name, tool in tools.items()}
         for server, tools in library.tools.items()
@@ -149,8 +151,8 @@ def _references(library: Library) -> list[Run]:
     return runs
 
 
-def _check_names(project: Project, task: Task, library: Library) -> None:
-    names = {name for tools in library.tools.values() for name in tools}
+def _check_names(project: Project, task: Task, library: Library, coming: set[str]) -> None:
+    names = coming | {name for tools in library.tools.values() for name in tools}
     known = (
         names | {f"{server}/{name}" for server, tools in library.tools.items() for name in tools} | {"resources/read"}
     )
@@ -185,12 +187,10 @@ def rule_of(project: Project, options: Options) -> tuple[Rule, list[str]]:
 def make_plan(project: Project, options: Options) -> Plan:
     operators = operator_names(options.operators or (() if options.against or options.against_agent else DEFAULT))
     rule, notes = rule_of(project, options)
-    settings = [prepare(project, task, options) for task in chosen_tasks(project, options)]
-    upgrade = None
-    if options.against:
-        servers = dict.fromkeys(name for setting in settings for name in setting.library.manifests)
-        server = choose("server", options.server, servers, "--server")
-        upgrade = server, tools_from(options.against, project, server)
+    tools = tools_from(options.against, project, options.server) if options.against else None
+    settings = [prepare(project, task, options, upgrade=tools) for task in chosen_tasks(project, options)]
+    servers = dict.fromkeys(name for setting in settings for name in setting.library.manifests)
+    upgrade = None if tools is None else (choose("server", options.server, servers, "--server"), tools)
     for setting in settings:
         _add_comparisons(project, setting, options, operators, upgrade)
     units = [(setting, one) for setting in settings for one in setting.record.comparisons if one.applies]
@@ -234,6 +234,12 @@ def _add_comparisons(
     if upgrade and upgrade[0] in subjects:
         server, tools = upgrade
         patch = Patch(subjects[server].tools, diff(subjects[server].tools, tools), tools)
+        added = {
+            change.tool: change.value.get("annotations") or {}
+            for change in patch.changes
+            if change.kind == "tool_added"
+        }
+        setting.record.hints[server] |= added
         setting.record.notes += _unmappable(patch, subjects[server])
         add("upgrade", Arm(agent, {server: patch}), ["--against", options.against or ""], applies=True)
     if options.against_agent:
@@ -252,7 +258,9 @@ def _unmappable(patch: Patch, subject: Subject) -> list[str]:
             checks = (
                 (patch.schemas(name, change.tool)[0], arguments) for name, arguments in calls if name in patch.served
             )
-            lost = sum(any(change.at[-1] in v.message for v in Validator.of(s).violations(a)) for s, a in checks)
+            lost = sum(
+                any("".join(change.at[-1:]) in v.message for v in Validator.of(s).violations(a)) for s, a in checks
+            )
         if lost:
             found.append(f"Cannot be mapped: {change}, and that bears on {lost} of the recorded calls.")
     return found

@@ -16,6 +16,7 @@ from drifter.evaluate.plan import Arm, Options, Setting
 from drifter.replay.replayer import Replayer
 from drifter.serve.server import Stage
 from drifter.trace.model import map_text
+from drifter.trace.redact import Redactor
 from drifter.trace.run import Run, Step
 
 OUTAGE_PAUSES = (2, 10)
@@ -101,16 +102,16 @@ class Player(contextlib.ExitStack):
         for step in run.steps:
             step.risk = setting.library.classify(step.server, step.tool).risk
         run.steps, run.ending = steps + run.steps, "cut" if refused else run.ending
-        return self._fit_to_keep(run, setting)
+        return self._fit_to_keep(run, setting, setting.library.shaper.scrubber.redactor.having_read(replayer.secretive))
 
-    def _fit_to_keep(self, run: Run, setting: Setting) -> Run:
-        redactor = setting.library.shaper.scrubber.redactor
+    def _fit_to_keep(self, run: Run, setting: Setting, redactor: Redactor) -> Run:
         if (pattern := setting.task.assertions.answer_matches) is not None and run.answer is not None:
             run.matched = {pattern: answer_matches(pattern, run)}
         run.detail = redactor.text(run.detail)
         run.answer = run.answer and redactor.text(run.answer)[:_KEPT_TEXT]
         for step in run.steps:
-            step.arguments = map_text(step.arguments, lambda text: text[:_KEPT_TEXT])
+            step.arguments = map_text(step.arguments, lambda text: redactor.unnamed(text)[:_KEPT_TEXT])
+            step.note = redactor.unnamed(step.note)
         if self._live:  # anything that the agent said or sent may have come from the live server
             run.answer, run.detail = None, run.detail.partition(" (")[0].partition(":")[0]
             for step in run.steps:

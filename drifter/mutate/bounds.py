@@ -2,10 +2,11 @@
 
 import json
 import math
+from collections.abc import Iterator
 from typing import Any
 
 from drifter.trace.model import Json
-from drifter.trace.schema import Parameter, alternatives
+from drifter.trace.schema import Parameter, alternatives, required
 
 _SAFE_INTEGER = 2**53 - 1  # generators write this out where no bound is meant
 _LOWER = {"minimum": ("integer", "number"), "minLength": ("string",), "minItems": ("array",)}
@@ -24,12 +25,35 @@ def _lost(old_root: Json, old: Any, new_root: Json, new: Any, depth: int) -> str
     for wanted in (one for form in alternatives(old_root, old) for one in _split(form)):
         fitting = [offer for offer in offers if _type_fits(wanted, offer)]
         reasons = [_refusal(wanted, offer) for offer in fitting]
-        if depth < 4 and _kind(wanted) == "array" and None in reasons:
-            items = {"anyOf": [offer.get("items") or {} for offer in fitting]}
-            reasons = [_lost(old_root, wanted.get("items") or {}, new_root, items, depth + 1)]
+        if depth < 4 and None in reasons and _kind(wanted) in ("array", "object"):
+            inner = (_lost(old_root, part, new_root, offered, depth + 1) for part, offered in _members(wanted, fitting))
+            reasons = [next(filter(None, inner), None)]
         if None not in reasons:
             return reasons[0] if reasons else f"no longer {_kind(wanted) or 'of any type'}"
     return None
+
+
+def _members(wanted: Json, offers: list[Json]) -> Iterator[tuple[Any, Any]]:
+    """What each side allows in the items of an array, or the values of a map."""
+    if _kind(wanted) == "object":
+        if isinstance(values := wanted.get("additionalProperties"), dict):
+            yield values, {"anyOf": [offer.get("additionalProperties") or {} for offer in offers]}
+        return
+    yield wanted.get("items") or {}, {"anyOf": [offer.get("items") or {} for offer in offers]}
+    yield from zip(wanted.get("prefixItems") or (), offers[0].get("prefixItems") or (), strict=False)
+
+
+def new_ties(old: Parameter, new: Parameter) -> str | None:
+    """A rule that now ties an object's properties to each other, or requires one that it does not declare."""
+
+    def ties(one: Parameter) -> set[str]:
+        found = {key for form in one.forms for key in ("dependentRequired", "dependencies", "if", "not") if key in form}
+        bare = [name for form in one.forms if "properties" not in form for name in required(form)]
+        undeclared = [name for form in one.forms for name in required(form) if name not in one.children]
+        return found | {f"a need for `{name}`" for name in (*bare, *undeclared) if name not in still_required}
+
+    still_required = {name for name, child in old.children.items() if child.required}
+    return next((f"{tie} is new" for tie in sorted(ties(new) - ties(old))), None)
 
 
 def _split(form: Json) -> list[Json]:
@@ -56,6 +80,11 @@ def _refusal(wanted: Json, offer: Json) -> str | None:
         for keyword, kinds in table.items():
             if _kind(wanted) in kinds and _bound(offer, keyword, sign) > _bound(wanted, keyword, sign):
                 return f"{keyword} is now {sign * _bound(offer, keyword, sign):g}"
+    if (
+        wanted.get("format", offer.get("format")) != offer.get("format", wanted.get("format"))
+        and _kind(wanted) == "string"
+    ):
+        return f"the format is now {offer['format']}"
     for keyword in ("pattern", "multipleOf", "uniqueItems"):
         if offer.get(keyword) and not wanted.get(keyword) and "const" not in wanted:
             return f"{keyword} is new"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from drifter.mutate.bounds import KEYWORDS, lost
+from drifter.mutate.bounds import KEYWORDS, lost, new_ties
 from drifter.mutate.change import Change, Severity
 from drifter.mutate.similar import pair_up, parameter_scorer, terms, tool_scorer
 from drifter.trace.model import Json
@@ -110,6 +110,8 @@ class _Inputs:
             yield Change("parameter_renamed", self.tool, at=before.path, to=after.name)
             gone.remove(before)
             came.remove(after)
+        if not renamed and (tie := new_ties(old, new)):
+            yield Change("narrowed", self.tool, at=old.path, detail=tie)
         kept = [(one, new.children[name]) for name, one in old.children.items() if name in new.children]
         for before, after in kept + renamed:
             if before.path in self._reachable:
@@ -133,9 +135,7 @@ class _Inputs:
             yield Change("required_added", self.tool, at=at, severity=_if_required(new))
         if reason := lost(old, new):
             keywords = {key: value for key, value in _plain(new).items() if key in KEYWORDS}
-            # Schema generators come and go on null for an optional parameter, while the server stays the same.
-            severity: Severity = "risky" if reason == "no longer null" and not new.required else "breaking"
-            yield Change("narrowed", self.tool, at=at, severity=severity, detail=reason, value=keywords)
+            yield Change("narrowed", self.tool, at=at, detail=reason, value=keywords)
         elif lost(new, old) or (old.required and not new.required):
             yield Change("widened", self.tool, at=at, severity="safe")
         before, after = old.get("default"), new.get("default")

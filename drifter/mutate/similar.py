@@ -10,11 +10,31 @@ from typing import TypeVar
 from drifter.base.text import singular, words
 from drifter.mutate.lexicon import NAME_SYNONYMS
 from drifter.trace.model import Json
+from drifter.trace.risk import Classifier, by_name, subjects
 from drifter.trace.schema import Parameter, input_schema
 
 T = TypeVar("T")
 _FILLER = frozenset(("a", "an", "the", "of", "to", "for", "in", "on", "and", "or", "with", "from", "is", "be", "by"))
-_OPPOSITES = ({"include", "exclude"}, {"min", "max"}, {"start", "end"}, {"enable", "disable"}, {"allow", "ignore"})
+_OPPOSITES = [
+    set(pair.split("/"))
+    for pair in [
+        "include/exclude",
+        "min/max",
+        "start/end",
+        "start/stop",
+        "enable/disable",
+        "allow/ignore",
+        "open/close",
+        "lock/unlock",
+        "subscribe/unsubscribe",
+        "import/export",
+        "upload/download",
+        "approve/reject",
+        "forward/back",
+        "first/last",
+        "push/pull",
+    ]
+]
 
 
 def pair_up(gone: Sequence[T], new: Sequence[T], score: Callable[[T, T], float]) -> list[tuple[T, T]]:
@@ -52,7 +72,7 @@ def _names(overlap: _Overlap, old: str, new: str) -> float:
 
 def tool_scorer(old: dict[str, Json], new: dict[str, Json]) -> Callable[[str, str], float]:
     tools = [*old.values(), *new.values()]
-    by_name = _Overlap(terms(tool["name"]) for tool in tools)
+    in_names = _Overlap(terms(tool["name"]) for tool in tools)
     by_text = _Overlap(terms(tool.get("description")) for tool in tools)
 
     @cache
@@ -63,12 +83,30 @@ def tool_scorer(old: dict[str, Json], new: dict[str, Json]) -> Callable[[str, st
     by_inputs = _Overlap(facts(name, side is old)[1] for side in (old, new) for name in side)
 
     def score(before: str, after: str) -> float:
+        if _does_otherwise(old[before], new[after]):
+            return 0.0
         (said, takes), (says, now_takes) = facts(before, True), facts(after, False)
-        name, text = _names(by_name, before, after), by_text(said, says)
+        name, text = _names(in_names, before, after), by_text(said, says)
         inputs = by_inputs(takes, now_takes) if takes or now_takes else 0.5
         return 0.45 * name + 0.45 * text + 0.35 * inputs
 
     return score
+
+
+def _opposed(old: str, new: str) -> bool:
+    differing = terms(old) ^ terms(new)
+    return any(pair <= differing for pair in _OPPOSITES)
+
+
+def _does_otherwise(old: Json, new: Json) -> bool:
+    """However alike two tools look, reading is not writing, and writing is not destroying."""
+    before, after = (Classifier().classify("", tool["name"], tool) for tool in (old, new))
+    named = {by_name(tool["name"]) for tool in (old, new)}
+    by_hints = before.basis == after.basis == "hint" and (before.risk == "read") != (after.risk == "read")
+    by_verb = len(named - {"unknown"}) > 1 and (
+        "destructive" in named or subjects(old["name"]) == subjects(new["name"])
+    )
+    return by_hints or by_verb or _opposed(old["name"], new["name"])
 
 
 def _form(one: Parameter) -> str:
@@ -84,8 +122,7 @@ def parameter_scorer(old: Parameter, new: Parameter) -> Callable[[Parameter, Par
     def score(gone: Parameter, came: Parameter) -> float:
         if gone.types and came.types and not (gone.types | _numbers(gone)) & came.types - {"null"}:
             return 0.0
-        differing = terms(gone.name) ^ terms(came.name)
-        if any(pair <= differing for pair in _OPPOSITES):
+        if _opposed(gone.name, came.name):
             return 0.0
         name = _names(overlap, gone.name, came.name)
         text = overlap(terms(gone.description), terms(came.description))

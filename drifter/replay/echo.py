@@ -41,7 +41,7 @@ def reworded(event: Event, request: Request, swaps: list[Swap]) -> Json | None:
     if event.masked:
         unseen = any(swap.role == PROSE and swap.token not in event.text for swap in swaps)
         return None if unseen and not request.rules.writes else result
-    for swap in swaps:
+    for swap in sorted(swaps, key=lambda swap: -len(str(swap.old))):  # a body may hold its own title
         if swap.new is None or (swap.role == PROSE and _is_copied(swap)):
             return None
         changed, echoes = _replaced(result, str(swap.old), str(swap.new), sizes=swap.write is event)
@@ -74,7 +74,9 @@ def _is_copied(swap: Swap) -> bool:
     others = (event.request.values for event in events if event is not swap.write)
     earlier = (event.call.result for event in before if event.call)
     needle = str(swap.old)
-    own = sum(needle in text for text in _texts([swap.write.request.values]))
+    request = swap.write.request
+    longer = {request.known.get(token) for _, token in request.made_up} - {needle}
+    own = sum(needle in text for text in _texts([request.values]) if text not in longer)
     return own > 1 or any(needle in text or json.dumps(needle)[1:-1] in text for text in _texts([*others, *earlier]))
 
 
@@ -111,9 +113,20 @@ def _is_only_echoed(swap: Swap, result: Json, echoes: int, request: Request) -> 
         rest = rest.replace(spelling, "\n")
     if swap.role == TIME:
         return bool(echoes) or request.rules.writes or not TIMESTAMP.search(rest)
-    if not request.rules.writes and echoes != 1:
+    if not request.rules.writes and echoes != (not _is_about_another(request, swap.write)):
         return False
     return not (_leaves_a_trace(old, new, rest) or _selects(request, old, new))
+
+
+def _is_about_another(read: Request, write: Event) -> bool:
+    """Whether the read asks by id for a thing of the kind that the write created, and not for that one."""
+    ids = [token for tokens in read.ids.values() for token in tokens]
+    created = "create" in words(write.request.rules.name) and read.rules.subjects == write.request.rules.subjects
+    named = (
+        token in write.request.tokens or re.search(rf"\b{re.escape(str(read.known.get(token, '')))}\b", write.text)
+        for token in ids
+    )
+    return bool(ids) and created and not any(named)
 
 
 def _leaves_a_trace(old: str, new: str, rest: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
@@ -40,7 +41,7 @@ _NONCES = (
 )
 # With these the text is the request itself, and the reply is made from it.
 _COMPUTING = _set("type fill press search find ask chat translate generate summarize classify convert render encode")
-_PROSE_FILES = ("", ".md", ".txt", ".rst", ".markdown", ".log", ".text")
+_PROSE_FILE = re.compile(r"(?!requirements|CMake|constraints).*\.(?i:md|txt|rst|markdown|log|text)|[^.A-Z]*")
 
 
 def tool_may_vary(name: str) -> bool:
@@ -70,7 +71,7 @@ def role_of(parameter: Parameter, tool: str) -> str | None:
 def writes_data(arguments: Any) -> bool:
     """Whether the request names a file whose contents a program will read, however much they look like prose."""
     values = [(str(path[-1]), value) for path, value in leaves(arguments) if path and isinstance(value, str)]
-    return any(is_path(name, text) and posixpath.splitext(text)[1].lower() not in _PROSE_FILES for name, text in values)
+    return any(is_path(name, text) and not _PROSE_FILE.fullmatch(posixpath.basename(text)) for name, text in values)
 
 
 def always_different(recordings: list[Recording], is_write: Callable[[Call], bool]) -> dict[tuple[str, str, Path], str]:

@@ -81,10 +81,13 @@ class Library:
                     event.call = aliases.applied(recording.calls[index])
                     del event.fingerprint
                 tape.add(event)
-        raced = _raced(tape.events)
+        raced, latest = _raced(tape.events), dict[str, list[Event]]()
         for event, (place, fact) in zip(tape.events, places, strict=True):
             if event.call and event.call.outcome not in ("blocked", "unanswered") and event not in raced:
-                tape.answers.setdefault(place, []).append(event)
+                if place not in tape.answers:
+                    earlier = latest.get(place[0], [])
+                    latest[place[0]] = tape.answers[place] = earlier if _goes_on(earlier, event, tape) else []
+                tape.answers[place].append(event)
                 tape.facts.setdefault(fact, []).append(event)
         return tape
 
@@ -102,6 +105,12 @@ class Library:
                     call = replace(call, arguments=arguments, result=result)
                 found.append(call)
         return found
+
+
+def _goes_on(poll: list[Event], event: Event, tape: Tape) -> bool:
+    """Whether these answers have shown themselves to be a poll, and no write since can have touched it."""
+    is_poll = len(poll) > 1 and poll[0].fingerprint != poll[-1].fingerprint
+    return is_poll and not any(touches(write, event) for write in tape.writes[poll[-1].epoch : event.epoch])
 
 
 def _raced(events: list[Event]) -> set[Event]:

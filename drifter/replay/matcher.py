@@ -73,8 +73,7 @@ class Matcher:
         held = self.shelf.loose.get(request.loose_key, {})
         for tape in self._authored:
             groups = [answers for answers in held.get(tape, ()) if answers[0].request.key == request.key]
-            # What a person wrote down once for a request holds whatever came before it.
-            yield from ((answers, []) for answers in (groups if len(groups) == 1 else self._in_order(groups)))
+            yield from ((answers, []) for answers in self._in_order(groups) if not self._is_outdated(answers[0]))
         for tape in self._world:
             if place in tape.answers:
                 yield tape.answers[place], []
@@ -96,16 +95,28 @@ class Matcher:
         ]
         return ready[-1:]
 
+    def _is_outdated(self, written: Event) -> bool:
+        """A hand-written read holds until it is touched by a write that missed, or by one that is listed after it."""
+        later = (
+            one
+            for one in self.history.writes
+            if not one.call or (one.tape is written.tape and one.epoch >= written.epoch)
+        )
+        return not written.request.rules.writes and any(touches(write, written) for write in later)
+
     def _reachable(
         self, request: Request, tape: Tape, groups: list[list[Event]]
     ) -> Iterator[tuple[list[Event], list[tuple[Event, Event]]]]:
         """Answers that were recorded after other writes, where none of the differences can have touched them."""
         found = []
         for answers in groups[:MAX_EPOCHS]:
+            if answers[0].changes_state and answers[0] in self._polls:
+                continue
             pairs = pair_writes(answers[0], tape, answers[0].epoch, self.history)
             if pairs is not None and all(self._same_answer(theirs, ours) for theirs, ours in pairs):
                 found.append((answers, pairs))
         found = [one for one in found if one[0][0].request.key == request.key] or found
+        found = [one for one in found if one[0][0].epoch == len(self.history.writes)] or found
         # If they differ, the recording itself shows that those writes mattered after all.
         if len({answers[-1].fingerprint for answers, _ in found}) == 1:
             yield found[0]

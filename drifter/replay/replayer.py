@@ -40,6 +40,7 @@ class Replayer:
         self._matcher = Matcher(library)
         self._stand_ins = StandIns(library.shaper.key)
         self._scrubber = library.shaper.scrubber
+        self.secretive: list[Json] = []  # requests that held something to redact, so that its echoes can go too
         self._faulted: set[tuple[str, str]] = set()
 
     def stopped_by_client(self, server: str, name: str, arguments: Json) -> Step:
@@ -55,6 +56,7 @@ class Replayer:
         step = Step(server, original.tool, "miss", request.rules.kind.risk, targets=request.targets())
         step.called = name if name != original.tool else ""
         step.arguments = (request.values or {}) if original.arguments == arguments else self._scrubber.scrub(arguments)
+        self.secretive += [arguments] if step.arguments != arguments else []
         step.stale = [change.id for change in original.stale]
         step.known = method != CALL or name in patch.served or name in patch.originals
         return original, request, step
@@ -102,7 +104,9 @@ class Replayer:
             one for schema, value in zip(schemas, given, strict=False) for one in Validator.of(schema).violations(value)
         ]
         return [
-            one.message for one in violations if not self._stand_ins.is_stand_in(one.value) and one.value != REDACTED
+            one.message
+            for one in violations
+            if not self._stand_ins.is_stand_in(one.value) and not str(one.value).startswith(REDACTED[:-1])
         ]
 
     def _planted(self, patch: Patch, step: Step) -> Answer | None:

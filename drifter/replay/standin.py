@@ -1,7 +1,9 @@
 """Values to serve where only a shape was kept. They obey the output schema, and map back when they return."""
 
+import contextlib
 import json
 import math
+import re
 import uuid
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -177,7 +179,10 @@ def _text(rng: Random, kind: str, form: Json) -> str:
     if isinstance(pattern := form.get("pattern"), str):
         from rstr.xeger import Xeger
 
-        made = (Xeger(rng).xeger(pattern) for _ in range(30))
+        # Python lacks some of JavaScript's syntax. A plain word is tried too, and the result is validated in any case.
+        made = [mark, "".join(rng.choices("bcdfghjklmnpqrstvwxz", k=12))]
+        with contextlib.suppress(re.error, KeyError, ValueError):
+            made = [Xeger(rng).xeger(re.sub(r"\(\?<(?=\w)", "(?P<", pattern)) for _ in range(10)] + made
         return next((text for text in made if Validator.of(_own_rules(form)).accepts(text)), mark)
     if kind == digest.TIME or format_ in ("date-time", "date"):
         moment = datetime.fromtimestamp(rng.randrange(946_684_800, 1_577_836_800), UTC)

@@ -1,12 +1,21 @@
 """Which earlier writes a call's answer can depend on. Whatever is not plainly out of reach counts."""
 
+import re
 from bisect import bisect_left
 
 from drifter.base.text import words
 from drifter.replay.request import Request
 from drifter.replay.tape import Event, Timeline
+from drifter.trace.digest import INTEGER
 
 MAX_DIVERGENCE = 500  # writes that two histories do not share; beyond this nothing is worked out
+_ADDING = frozenset(("create", "add", "insert", "send", "post"))
+# These act on whatever was done before them, and not only on their arguments.
+_CONCLUDING = {
+    *("commit", "submit", "publish", "confirm", "push", "deploy", "save", "apply", "close", "finish", "place", "pay"),
+    *("click", "press", "type", "fill", "navigate", "undo", "reset", "start", "stop", "login", "charge", "export"),
+}
+_RUNNING_TOTAL = re.compile(r"count|total|balance|remaining|\bnow\b|\d+ [a-z]+s\b", re.IGNORECASE)
 
 
 def touches(write: Event, other: Event) -> bool:
@@ -55,19 +64,42 @@ def _makes_a_parent(maker: Request, other: Request) -> bool:
 
 def _names(source: Event, other: Event, name: tuple[str, ...]) -> bool:
     """Whether the other call's arguments or result hold one of the source's identifiers."""
-    tokens = source.request.ids[name]
+    return _mentions(other, source.request, source.request.ids[name])
+
+
+def _mentions(other: Event, source: Request, tokens: frozenset[str]) -> bool:
     if tokens & other.request.tokens:
         return True
     if other.masked:
         return any(token in other.text for token in tokens)
-    return other.call is not None and any(str(source.request.known.get(token, "")) in other.text for token in tokens)
+    return other.call is not None and any(str(source.known.get(token, "")) in other.text for token in tokens)
+
+
+def _about(request: Request) -> frozenset[str]:
+    return request.rules.subjects.union(*(name[:-1] for name in request.ids))
 
 
 def _unrelated(first: Request, second: Request) -> bool:
     """Two writes, each with a target of its own, that are about different things altogether."""
-    ours, theirs = (one.rules.subjects.union(*(name[:-1] for name in one.ids)) for one in (first, second))
     aimed = all(one.paths or one.ids for one in (first, second)) and not (first.paths and second.paths)
-    return aimed and not ours & theirs and not first.tokens & second.tokens
+    return aimed and not _about(first) & _about(second) and not first.tokens & second.tokens
+
+
+def _may_change_places(first: Event, second: Event) -> bool:
+    """Whether two writes get the same replies in either order. A later read may still show which came first."""
+    one, two = first.request, second.request
+    if one.rules.server != two.rules.server or (one.paths and two.paths) or one.tokens & two.tokens:
+        return False
+    for event, other in ((first, second), (second, first)):
+        request, named = event.request, set(words(event.request.rules.name))
+        if not (request.rules.writes and request.rules.bounded and (request.tokens or request.made_up)):
+            return False
+        texts = frozenset(token for token in request.tokens if token[0] != INTEGER)
+        if named & _CONCLUDING or _RUNNING_TOTAL.search(event.text) or _mentions(other, request, texts):
+            return False
+    if one.rules is two.rules:
+        return bool(_ADDING.intersection(words(one.rules.name)))
+    return not _about(one) & _about(two)
 
 
 def pair_writes(call: Event, recorded: Timeline, epoch: int, run: Timeline) -> list[tuple[Event, Event]] | None:
@@ -87,7 +119,7 @@ def _stamped(call: Event, writes: list[Event]) -> dict[int, Event]:
     reaching = [call]
     for write in reversed(writes):
         if (everything and write.request.rules.server == call.request.rules.server) or any(
-            touches(write, later) for later in reaching
+            touches(write, later) and not (later is call and _may_change_places(write, call)) for later in reaching
         ):
             reaching.append(write)
     stamps: dict[int, Event] = {}

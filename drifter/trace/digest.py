@@ -16,14 +16,14 @@ TEXT, PROSE, TIME, UUID, INTEGER, FRACTION, BOOLEAN, BULK = "swtuifbx"
 TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
 _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _WORDS = re.compile(r"[^\W\d_][,.:;!?]?\s+[^\W\d_]|[\u0e00-\u0e7f\u3040-\u9fff]{4}")
+_QUOTATION = re.compile(r"```.*?```|`[^`\n]*`|https?://\S+", re.DOTALL)
 _CODE = re.compile(
-    r"[{}\\]|[\w)\]\"'] ?(?:==?|\+=|=>|&&|\|\|?) ?[\w(\[\"'-]|\w\([^\s)]*\)[;:.]"
-    r"|\w\(\)|\w\([\"']|</?\w+>|(?:^|\s)--?[a-z]"
-    r"|^(?:#!|\$ |(?:def|class|import|sudo|rm|git|cd|npm|pip|curl|echo) )"
-    r"|^(?i:select\b.{0,200}\bfrom|insert into|delete from|update \S+ set|(?:drop|create|alter) table)\b"
-    r"|^\S+,\S+$",
+    r"[{}]|\w\([\"']|^(?:#!|\$ |(?:def|class|import|sudo|rm|git|cd|npm|pip|curl|echo|FROM|RUN) )|^\S+,\S+$"
+    r"|^(?i:select\b.{0,200}\bfrom|insert into|delete from|update \S+ set|(?:drop|create|alter) table)\b",
     re.MULTILINE,
 )
+_CODE_LIKE = re.compile(r"\\|[\w)\]\"'] ?(?:==?|\+=|=>|&&|\|\|?) ?[\w(\[\"'-]|\w\([^\s)]*\)|</?\w+>|(?:^|\s)--?[a-z]")
+_SENTENCE = re.compile(r"(?:(?<!\S)[\w$][\w,.;:'%]{0,30} ){4}\w")
 
 
 def kind_of(text: str) -> str:
@@ -32,8 +32,9 @@ def kind_of(text: str) -> str:
             return TIME
         if len(text) == 36 and _UUID.fullmatch(text):
             return UUID
-    sample = text[:2000]
-    return PROSE if _WORDS.search(sample) and not _CODE.search(sample) else TEXT
+    if not _WORDS.search(sample := text[:2000]) or _CODE.search(sample := _QUOTATION.sub("it", sample)):
+        return TEXT
+    return PROSE if not _CODE_LIKE.search(sample) or _SENTENCE.search(sample) else TEXT
 
 
 class Key:

@@ -1,5 +1,6 @@
 """Finding and removing secrets. Every pattern starts at a fixed word and never backtracks, so time is linear."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -19,6 +20,11 @@ _SECRET_WORDS = {
 }
 _SECRET_KEYS = {"api", "access", "secret", "private", "signing", "encryption", "auth", "license", "master", "account"}
 _HARMLESS_TOKENS = {"page", "next", "continuation", "pagination", "cursor", "sync", "progress", "idempotency", "max"}
+_CREDENTIAL_TOKENS = {
+    *("access", "auth", "api", "bearer", "refresh", "session", "id", "secret", "oauth", "csrf", "jwt", "personal"),
+    *("private", "bot", "github", "gitlab", "slack", "npm", "security", "client", "user", "admin"),
+}
+_MARK = re.compile(r"\[REDACTED(?:-[0-9a-f]{3})?]")
 _CURRENCY = re.compile(r"[A-Z]{2,6}|0x[0-9a-fA-F]{40}")
 
 _FORMATS = re.compile(
@@ -44,12 +50,15 @@ _ASSIGNMENT = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
-_VALUE = re.compile(
-    r"""\\"((?:[^\\\n]|\\[^"\n])*+)|"((?:[^"\\\n]|\\.)*+)|'([^'\n]*+)|(?:(?:Bearer|Basic|Token)\ )?([^\s"'&]++)"""
-)
-_REST_OF_LINE = re.compile(r"""([^\r\n"']++)""")
-_NO_VALUE = re.compile(r"(?:null|none|true|false|str|string)\b|\$\{|[\[{]", re.IGNORECASE)
-_TELLTALE = re.compile(r"pass|pwd|secret|token|key|credential|authorization|cookie|jwt|otp|cvv|sig")
+_QUOTED = re.compile(r"""\\"((?:[^\\\n]|\\[^"\n])*+)|"((?:[^"\\\n]|\\.)*+)|'([^'\n]*+)""")
+_BLOCK = re.compile(r"[|>][-+]?\r?\n([ \t]++)(?P<body>[^\n]*+(?:\n\1[^\n]*+)*+)")
+_WORD = re.compile(r"""(?:(?:Bearer|Basic|Token) )?([^\s"']++)""")
+_IN_URL = re.compile(r"""([^\s"'&#]++)""")
+_REST_OF_LINE = re.compile(r"""(?:(?:Bearer|Basic|Token) )?([^\r\n]++)""")
+_NO_VALUE = re.compile(r"(?:null|none|true|false|str|string)(?![\w-])|\$\{|[\[{]", re.IGNORECASE)
+_ELEMENT = re.compile(r"<([\w:-]{1,64}+)>([^<]++)(?=</)")
+_LOGIN_FLAG = re.compile(r"""((?<!\S)(?:-u|--user) ["']?[\w.@-]{1,100}+:)(?![\d$]+\b)[^\s"']++""")
+_TELLTALE = re.compile(r"pass|pwd|secret|token|key|credential|authorization|cookie|jwt|otp|cvv|sig|_pat|_dsn")
 
 
 @lru_cache(maxsize=4096)
@@ -60,9 +69,11 @@ def is_secret_name(name: str) -> bool:
     last, before = singular(parts[-1]), set(parts[:-1])
     if last == "token":
         return not before & _HARMLESS_TOKENS
+    if name.isupper() and before and last in ("key", "pass", "pat", "dsn"):
+        return True
     if last == "key":
         return bool(before & _SECRET_KEYS)
-    if last in ("hash", "value", "base"):
+    if last in ("hash", "value", "base", "string", "binary"):
         return bool(before & {"password", "secret"})
     return last in _SECRET_WORDS or last.endswith(("password", "secret"))
 
@@ -80,33 +91,59 @@ def secrets_given(settings: Mapping[str, str], command: Sequence[str] = ()) -> s
     return found | {value.partition(" ")[2] for value in found if value.startswith(("Bearer ", "Basic ", "Token "))}
 
 
+def _may_be_an_id(name: str) -> bool:
+    """A `token` can as well be a document's id or a currency, unless its name says what it grants."""
+    parts = words(name)
+    return parts[-1:] == ("token",) and not name.isupper() and not _CREDENTIAL_TOKENS.intersection(parts)
+
+
+def _mark(name: str, secret: str) -> str:
+    """What may be an id keeps twelve bits of a hash: too few to find it by, and enough to tell it from another."""
+    if _MARK.fullmatch(secret):
+        return secret
+    if not _may_be_an_id(name):
+        return REDACTED
+    return (
+        secret
+        if _CURRENCY.fullmatch(secret)
+        else f"[REDACTED-{hashlib.sha256(secret.encode(errors='replace')).hexdigest()[:3]}]"
+    )
+
+
 class Redactor:
-    def __init__(self, known: Iterable[str] = ()) -> None:
-        self._known = {value for value in known if len(value) >= SHORTEST_KNOWN and value not in REDACTED}
+    def __init__(self, known: Iterable[str] = (), marks: Mapping[str, str] = {}) -> None:
+        """`marks` are further known values, each with what stands for it."""
+        given = dict(marks) | dict.fromkeys(known, REDACTED)
+        self._known = {
+            value: mark for value, mark in given.items() if len(value) >= SHORTEST_KNOWN and value not in mark
+        }
         longest_first = sorted(self._known, key=len, reverse=True)
         self._literals = re.compile("|".join(map(re.escape, longest_first))) if self._known else None
-        self._found: set[str] | None = None
+        self._found: dict[str, str] | None = None
 
     def having_read(self, value: Any) -> "Redactor":
         """A redactor that also removes this value's named secrets wherever else they turn up, as in an echo."""
         reader = Redactor()
-        reader._found = set()
+        reader._found = {}
         reader.value(value)
-        return Redactor(self._known | reader._found)
+        return Redactor(marks=reader._found | self._known) if reader._found else self
 
-    def value(self, value: Any, secret: bool = False) -> Any:
+    def value(self, value: Any, under: str = "") -> Any:
+        """`under` is the secret's name, if the value lies under one."""
         if isinstance(value, str):
-            if secret and value and not _CURRENCY.fullmatch(value):
-                return self._hide(value)
-            return self.text(value)
+            return self._hide(under, self.unnamed(value)) if under and value else self.text(value)
         if isinstance(value, dict):
             return {
-                self.unnamed(key): self.value(item, secret or is_secret_name(key) or _names_secret(value, key))
-                for key, item in value.items()
+                self.unnamed(key): self.value(item, _secret_name(value, key) or under) for key, item in value.items()
             }
-        if isinstance(value, list):
-            return [self.value(item, secret) for item in value]
-        return 0 if secret and type(value) in (int, float) else value
+        match value:
+            case [str(name), str()] if (
+                len(name) < 40 and " " not in name and is_secret_name(name) and not _names_a_field(value[1])
+            ):
+                return [name, self.value(value[1], name)]
+            case list():
+                return [self.value(item, under) for item in value]
+        return 0 if under and type(value) in (int, float) and not _may_be_an_id(under) else value
 
     def manifest(self, value: Any) -> Any:
         """In a schema, `password` names a parameter and not a secret."""
@@ -115,45 +152,72 @@ class Redactor:
     def text(self, text: str) -> str:
         if not _TELLTALE.search(text.lower()):
             return self.unnamed(text)
-        return embedded.rewrite(text, self.value) or self._assignments(self.unnamed(text))
+        return embedded.rewrite(text, self.value) or self._assignments(_ELEMENT.sub(self._element, self.unnamed(text)))
 
     def unnamed(self, text: str) -> str:
         """Remove the secrets that are known by their value alone."""
         if self._literals:
-            text = self._literals.sub(REDACTED, text)
+            text = self._literals.sub(lambda found: self._known[found[0]], text)
         if "://" in text:
             text = _URL_CREDENTIALS.sub(lambda found: (found[1] or found[2]) + REDACTED, text)
+        if " -" in text:
+            text = _LOGIN_FLAG.sub(rf"\1{REDACTED}", text)
         return _FORMATS.sub(REDACTED, text) if len(text) > 14 else text
+
+    def _element(self, found: re.Match[str]) -> str:
+        return f"<{found[1]}>{self._hide(found[1], found[2])}" if is_secret_name(found[1]) else found[0]
 
     def _assignments(self, text: str) -> str:
         pieces, done = list[str](), 0
         for found in _ASSIGNMENT.finditer(text):
-            if found.start() < done or not _assigns_secret(found):
-                continue
-            whole_line = found["name"].lower().endswith("cookie") and found["joint"].startswith(":")
-            value = (_REST_OF_LINE if whole_line else _VALUE).match(text, found.end())
-            if value and (group := value.lastindex) and value[group] and not _NO_VALUE.match(value[group]):
-                pieces += text[done : value.start(group)], self._hide(value[group])
+            value = _assigned(found) if found.start() >= done and _assigns_secret(found) else None
+            if value and (group := value.lastindex) and value[group]:
+                pieces += text[done : value.start(group)], self._hide(found["name"], value[group])
                 done = value.end(group)
         return "".join(pieces) + text[done:]
 
-    def _hide(self, secret: str) -> str:
+    def _hide(self, name: str, secret: str) -> str:
+        mark = _mark(name, secret)
         # A bare word after `token:` is as often prose or code, and must not vanish everywhere else.
         if self._found is not None and not re.fullmatch(r"[A-Za-z_.]+[(,;:.].*", secret):
-            self._found.add(secret)
-        return REDACTED
+            self._found[secret] = mark
+        return mark
+
+
+def _in_url(found: re.Match[str]) -> bool:
+    return found.string[found.start() - 1 : found.start()] in ("?", "&")
 
 
 def _assigns_secret(found: re.Match[str]) -> bool:
     name = found["name"]
     if found["joint"] == " ":
         return name.startswith("--") and is_secret_name(name)
-    if found.string[found.start() - 1 : found.start()] in ("?", "&"):
+    if _in_url(found):
         return is_secret_setting(name) or words(name)[-1:] in (("sig",), ("signature",))
-    return is_secret_setting(name) if name.isupper() and "_" in name else is_secret_name(name)
+    return is_secret_name(name)
 
 
-def _names_secret(record: dict[str, Any], key: str) -> bool:
-    """Whether this is the value in a pair such as {"name": "API_TOKEN", "value": ...}."""
-    label = record.get("name", record.get("key")) if key == "value" else None
-    return isinstance(label, str) and is_secret_name(label)
+def _assigned(found: re.Match[str]) -> re.Match[str] | None:
+    """The value after a secret's name. Where the name opens its line, as in YAML or a header, that is all the rest."""
+    text, start = found.string, found.end()
+    if value := _QUOTED.match(text, start) or _BLOCK.match(text, start):
+        return None if value[0][1:].startswith("${") else value
+    if _NO_VALUE.match(text, start):
+        return None
+    lead = text[max(0, found.start() - 40) : found.start()].rpartition("\n")[2]
+    whole_line = found["joint"].startswith(": ") and (
+        not lead.strip(" \t-") or found["name"].lower().endswith("cookie")
+    )
+    return (_REST_OF_LINE if whole_line else _IN_URL if _in_url(found) else _WORD).match(text, start)
+
+
+def _secret_name(record: dict[str, Any], key: str) -> str:
+    """The key if it names a secret or, in a pair such as {"name": "API_TOKEN", "value": ...}, the name beside it."""
+    if key in ("value", "Value"):
+        key = next((label for name in ("name", "Name", "key", "Key") if isinstance(label := record.get(name), str)), "")
+    return key if is_secret_name(key) else ""
+
+
+def _names_a_field(text: str) -> bool:
+    """In ["password", "email"] the second is another name, and not the first one's value."""
+    return text.replace("_", "").isalpha() and text.islower() and len(text) <= 12

@@ -108,7 +108,9 @@ class Parameter:
         found: dict[str, list[Json]] = {}
         for holder in holders:
             for name, schema in properties(holder).items():
-                found.setdefault(name, []).append(schema if isinstance(schema, dict) else {})
+                found.setdefault(name, []).append(
+                    schema if isinstance(schema, dict) else {} if schema else {"enum": []}
+                )
         return {name: Parameter(self.root, (*self.path, name), found[name], name in needed) for name in found}
 
     def descendants(self) -> Iterator["Parameter"]:

@@ -12,7 +12,7 @@ from drifter.trace import embedded
 from drifter.trace.digest import Key
 from drifter.trace.model import Call, Json, Manifest, leaves
 from drifter.trace.normalise import Scrubber, is_path, respell, segments
-from drifter.trace.redact import REDACTED, is_secret_name
+from drifter.trace.redact import is_secret_name
 from drifter.trace.vocabulary import FIELD_WORDS
 
 MAX_VALUES = 1000
@@ -77,7 +77,7 @@ class Shaper:
 class _Cutter:
     def __init__(self, shaper: Shaper, declared: frozenset[str]) -> None:
         self.key, self.portable, self.declared = shaper.key, shaper.scrubber.portable, declared
-        self.budget = MAX_VALUES
+        self.redactor, self.budget = shaper.scrubber.redactor, MAX_VALUES
 
     def block(self, block: Json, structured: Any) -> Json:
         kind, text = block.get("type"), block.get("text")
@@ -107,7 +107,8 @@ class _Cutter:
             columns = _columns(items)
             return [self.shape(item, name, depth + 1, columns) for item in items if self.budget > 0]
         if isinstance(value, str):
-            value = REDACTED if is_secret_name(name) else respell(name, self.portable(value[:MAX_TEXT]))
+            value = self.portable(value[:MAX_TEXT])
+            value = self.redactor.value(value, name) if is_secret_name(name) else respell(name, value)
         return None if value is None else self.key.token(value)
 
 

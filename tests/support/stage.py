@@ -23,7 +23,7 @@ def called(address, arguments, reply="ok", **more):
     return Call(name, SHAPER.scrubber.scrub(arguments), SHAPER.scrubber.scrub(result), server=server or "s", **more)
 
 
-def library(*recordings, tools=None, shapes=False, ignored=None):
+def library(*recordings, tools=None, shapes=False, ignored=None, store="fixture"):
     """Without `tools`, the manifest declares whatever the calls use."""
     declared = {}
     for call in (call for calls in recordings for call in calls):
@@ -38,7 +38,7 @@ def library(*recordings, tools=None, shapes=False, ignored=None):
         recordings = [
             [SHAPER.call(call, declared_names(manifests[call.server])) for call in calls] for calls in recordings
         ]
-    stock = Stock(manifests, [Recording(list(calls), "corpus" if shapes else "fixture") for calls in recordings])
+    stock = Stock(manifests, [Recording(list(calls), "corpus" if shapes else store) for calls in recordings])
     return Library(stock, SHAPER, Classifier(), {"s": ignored or {}})
 
 
