@@ -43,7 +43,7 @@ class Chart:
     labels: Sequence[str]
     series: dict[str, Sequence[float | None]]
     levels: dict[str, float] = field(default_factory=dict)
-    onset: int | None = None  # where shading starts
+    shaded: Sequence[int] = ()
 
 
 @dataclass

@@ -16,7 +16,8 @@ class Plot(NamedTuple):
     levels: dict[str, float]
     low: float
     high: float
-    shade: float | None
+    shaded: list[float]
+    step: float
 
 
 def _plot(chart: Chart) -> Plot:
@@ -33,7 +34,7 @@ def _plot(chart: Chart) -> Plot:
         name: [(x(n), y(v)) for n, v in enumerate(series) if v is not None] for name, series in chart.series.items()
     }
     levels = {name: y(level) for name, level in chart.levels.items()}
-    return Plot(lines, levels, low, high, None if chart.onset is None else x(chart.onset))
+    return Plot(lines, levels, low, high, [x(index) for index in chart.shaded], min(40, x(1) - x(0)))
 
 
 def page(title: str, blocks: Sequence[Block]) -> str:

@@ -1,8 +1,8 @@
 """A watch verdict as a document."""
 
-from drifter.base.text import count
+from drifter.base.text import amount, count
 from drifter.report.document import Block, Chart, Fold, Heading, Line, Table, Tone, notes
-from drifter.watch.compare import Alert, Event, Track, Watched, amount
+from drifter.watch.compare import Alert, Event, Track, Watched
 
 
 def watched(result: Watched) -> list[Block]:
@@ -44,7 +44,13 @@ def _alert(alert: Alert, track: Track) -> list[Block]:
 def _chart(track: Track, onset: int | None = None) -> Chart:
     labels, factor = [f"cycle {number}" for number in track.cycles], 100 if track.is_rate else 1
     series = {track.signal + " (%)" * track.is_rate: [value * factor for value in track.values]}
-    return Chart(track.group, labels, dict(series), {"golden": track.golden * factor}, onset)
+    return Chart(
+        track.group,
+        labels,
+        dict(series),
+        {"golden": track.golden * factor},
+        () if onset is None else range(onset, len(labels)),
+    )
 
 
 def _signals(tracks: list[Track]) -> Table:

@@ -28,10 +28,21 @@ RATE = Scale((0.0, 0.05, 0.1, 0.2, 0.35), 0.8)
 AMOUNT = Scale((0.01, 0.04, 0.1, 0.2, 0.45), 0.8)
 
 
-def rate_point(hits: float, trials: float, worth: float | None = None) -> Point:
-    """`worth` is how many independent trials they amount to, where they come in clusters."""
+def rate_point(hits: float, trials: float) -> Point:
     angle = 2 * math.asin(math.sqrt((hits + 3 / 8) / (trials + 3 / 4)))
-    return Point(angle, 1 / ((worth or trials) + 0.5), hits / trials)
+    return Point(angle, 1 / (trials + 0.5), hits / trials)
+
+
+def clustering(groups: Sequence[Sequence[tuple[float, float]]]) -> float:
+    """How alike the trials of one cluster are, from 0 to 1. Each is hits and trials, compared within its group."""
+    excess = room = 0.0
+    for clusters in groups:
+        total = sum([trials for _, trials in clusters])
+        if len(clusters) > 1 and 0 < (rate := sum([hits for hits, _ in clusters]) / total) < 1:
+            scatter = sum([(hits - trials * rate) ** 2 / trials for hits, trials in clusters]) / (rate * (1 - rate))
+            excess += scatter - (len(clusters) - 1)
+            room += total - sum([trials**2 for _, trials in clusters]) / total - (len(clusters) - 1)
+    return min(1.0, max(0.0, excess / room)) if room > 0 else 0.02
 
 
 def amount_point(groups: Sequence[Sequence[float]], unit: float = 1.0) -> Point:
@@ -54,7 +65,7 @@ class Series:
     """Keeps running sums, so that any two stretches are compared in constant time."""
 
     def __init__(self, scale: Scale, points: Sequence[Point] = ()) -> None:
-        self._scale = scale
+        self.scale = scale
         self.points: list[Point] = []
         self._sums = [[(0.0, 0.0, 0.0, 0.0)] for _ in scale.wobbles]
         for point in points:
@@ -63,7 +74,7 @@ class Series:
     def add(self, point: Point) -> None:
         self.points.append(point)
         centred = point.value - self.points[0].value
-        for wobble, sums in zip(self._scale.wobbles, self._sums, strict=True):
+        for wobble, sums in zip(self.scale.wobbles, self._sums, strict=True):
             weight = 1 / (point.variance + wobble**2)
             total, first, second, logs = sums[-1]
             sums.append(
@@ -80,7 +91,7 @@ class Series:
             squares, logs = stop[2] - start[2] + end[2] - begin[2], stop[3] - start[3] + end[3] - begin[3]
             null = (logs - squares + (s1 + s2) ** 2 / (w1 + w2) - math.log(w1 + w2)) / 2
             error, gap = 1 / w1 + 1 / w2, s2 / w2 - s1 / w1
-            wider = error + self._scale.shift**2
+            wider = error + self.scale.shift**2
             nulls.append(null)
             shifts.append(null + (math.log(error / wider) + gap**2 * (1 / error - 1 / wider)) / 2)
         return _log_sum(shifts) - _log_sum(nulls)

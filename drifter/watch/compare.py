@@ -9,7 +9,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from drifter.base.errors import Exit
-from drifter.base.text import count, quoted
+from drifter.base.text import amount, count, quoted
 from drifter.evaluate.result import Violation
 from drifter.stats import change
 from drifter.stats.change import Point, Series, Shift
@@ -185,10 +185,6 @@ def _track(trace: Trace) -> Track:
     evidence = {name: round(shift.evidence / math.log(10), 1) for name, shift in trace.shifts().items()}
     numbers, golden = [cycle.number for cycle in trace.cycles], round(trace.series.level(range(trace.golden)), 4)
     return Track(trace.group, trace.signal.name, trace.signal.unit is None, numbers, values, golden, evidence)
-
-
-def amount(value: float, is_rate: bool) -> str:
-    return f"{value:.0%}" if is_rate else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def _alert(trace: Trace, shifts: dict[str, Shift], events: list[Event]) -> Alert:

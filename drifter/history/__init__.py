@@ -1,0 +1,1 @@
+"""Drift, costs and ready-made tasks from the transcripts that Claude Code keeps."""

@@ -1,0 +1,122 @@
+"""A past turn as a task and a fixture, so that an experiment needs no recording run."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from drifter.agents.events import client_name
+from drifter.base.errors import UsageError
+from drifter.base.files import write_atomically
+from drifter.config import locate
+from drifter.config.edit import add_task
+from drifter.config.project import Project
+from drifter.evaluate import fixtures
+from drifter.evaluate.live import connector
+from drifter.evaluate.recording import task_to_record
+from drifter.evaluate.sources import scrubber_of
+from drifter.history.lines import split_tool
+from drifter.history.turns import Turn, Use
+from drifter.record.capture import Capture
+from drifter.record.live import fetch_manifest
+from drifter.trace import embedded
+from drifter.trace.model import Call, Json, Manifest
+from drifter.trace.normalise import Scrubber
+from drifter.trace.schema import Validator
+
+_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
+
+
+class Made(Struct):
+    task: str
+    fixture: str
+    calls: int
+    notes: list[str]
+
+
+def make_task(project: Project, turns: list[Turn], name: str | None) -> Made:
+    """From the first of these turns that called an MCP tool."""
+    turn = next((turn for turn in turns if any(map(_reached_a_server, turn.uses))), None)
+    if turn is None:
+        raise UsageError(
+            "No MCP tool was called there. `drifter history sessions` shows which sessions have MCP calls."
+        )
+    configured = {client_name(server.name): server.name for server in project.config.servers}
+    calls = [_call(use, configured) for use in turn.uses if _reached_a_server(use)]
+    notes, manifests = list[str](), dict[str, Manifest]()
+    for server in dict.fromkeys(call.server for call in calls):
+        manifests[server] = _manifest(project, server, [call for call in calls if call.server == server], notes)
+    capture, usual = Capture(manifests, lambda *_: False), scrubber_of(project)
+    capture.calls = calls
+    scrubber = Scrubber(turn.cwd or usual.root, usual.redactor)
+    recording, manifests = capture.scrubbed(scrubber, complete=True)
+    prompt = scrubber.scrub(turn.prompt)
+    task, is_new = task_to_record(project, usual.localise(prompt), name, None)
+    path = project.folders.fixture(task.id)
+    notes += fixtures.add(project.folders, path, recording, manifests, prompt, turn.time[:10])[2]
+    config = project.path or project.folders.root / locate.NAME
+    if project.path is None:
+        write_atomically(config, "version: 1\n\nagent:\n  preset: claude-code\n", mode=0o644)
+    if is_new:
+        add_task(config, task)
+    if len(calls) < len(turn.uses):
+        notes.append("The turn also used built-in tools, which the agent will not have under replay.")
+    return Made(task.id, str(path.relative_to(project.folders.root)), len(calls), notes)
+
+
+def _reached_a_server(use: Use) -> bool:
+    stopped = use.declined or (use.failed and "<tool_use_error>" in str(use.content))
+    return bool(split_tool(use.name)[0]) and use.content is not None and not stopped
+
+
+def _call(use: Use, configured: dict[str, str]) -> Call:
+    server, tool = split_tool(use.name)
+    blocks = use.content if isinstance(use.content, list) else [{"type": "text", "text": str(use.content)}]
+    result = {"content": [_block(block) for block in blocks]} | ({"isError": True} if use.failed else {})
+    return Call(tool, use.input, result, "error" if use.failed else "ok", server=configured.get(server, server))
+
+
+def _block(block: Any) -> Json:
+    """A transcript holds the model API's blocks, which spell an image differently."""
+    match block:
+        case {"type": "image", "source": {"data": data, "media_type": kind}}:
+            return {"type": "image", "data": data, "mimeType": kind}
+    return {"type": "text", "text": str(block.get("text", "") if isinstance(block, dict) else block)}
+
+
+def _manifest(project: Project, server: str, calls: list[Call], notes: list[str]) -> Manifest:
+    """A transcript holds no schemas. The live server's are used if the config has it, and its tools are only listed."""
+    manifest = Manifest()
+    try:
+        manifest = fetch_manifest(connector(project.launch(server), quiet=True), server)
+    except UsageError:
+        notes.append(
+            f"The tools of `{server}` were inferred from the calls. Add it to drifter.yaml to get the real ones."
+        )
+    real = {client_name(name): name for name in manifest.by_name()}
+    for call in calls:
+        call.name = real.get(call.name, call.name)
+    for name in dict.fromkeys(call.name for call in calls):
+        own = [call for call in calls if call.name == name]
+        if tool := manifest.by_name().get(name):
+            _restore_structure(tool, [call.result for call in own if call.result and call.outcome == "ok"])
+        else:
+            manifest.tools.append(_inferred(name, [call.arguments for call in own]))
+    return manifest
+
+
+def _restore_structure(tool: Json, results: list[Json]) -> None:
+    """A client insists on structured content where there is an output schema, and a transcript has only the text."""
+    if schema := tool.get("outputSchema"):
+        found = [embedded.parse("".join(block.get("text", "") for block in result["content"])) for result in results]
+        if all(value is not None and Validator.of(schema).accepts(value) for value in found):
+            for result, value in zip(results, found, strict=True):
+                result["structuredContent"] = value
+        else:
+            del tool["outputSchema"]
+
+
+def _inferred(name: str, requests: list[Json]) -> Json:
+    kinds = {key: _TYPES.get(type(value)) for arguments in requests for key, value in arguments.items()}
+    properties = {key: {"type": kind} if kind else {} for key, kind in kinds.items()}
+    required = [key for key in properties if all(key in arguments for arguments in requests)]
+    return {"name": name, "inputSchema": {"type": "object", "properties": properties, "required": required}}
