@@ -180,8 +180,27 @@ def _schema(parser: Parser) -> None:
     takes(parser, "project:schema", "")
 
 
+def _completion(parser: Parser) -> None:
+    """print a script that completes commands in your shell"""
+    parser.add_argument("shell", choices=["bash", "zsh"])
+    takes(parser, "project:completion", "")
+
+
 _BUILDERS: list[Callable[[Parser], None]] = [_demo, _init, _record, _run, _report, _score, _diff, _mutate]
-_BUILDERS += [_observe, _replay_serve, _stats, _coverage, _prune, _fixture, _tasks, _watch, _history, _doctor, _schema]
+_BUILDERS += [
+    _observe,
+    _replay_serve,
+    _stats,
+    _coverage,
+    _prune,
+    _fixture,
+    _tasks,
+    _watch,
+    _history,
+    _doctor,
+    _schema,
+    _completion,
+]
 COMMANDS = {build.__name__[1:].replace("_", "-"): build for build in _BUILDERS}
 
 

@@ -7,6 +7,7 @@ import msgspec
 
 from drifter.agents.clients import discover
 from drifter.base.errors import Exit, UsageError
+from drifter.cli.arguments import build_parser
 from drifter.cli.console import confirm, present, progress, show
 from drifter.config import locate
 from drifter.config.model import Config
@@ -53,4 +54,11 @@ def doctor(args: Namespace) -> int:
 def schema(args: Namespace) -> int:
     found = msgspec.json.schema(Config if args.subject == "config" else Result)
     present(Namespace(json=True), {"$schema": "https://json-schema.org/draft/2020-12/schema"} | found, [])
+    return Exit.OK
+
+
+def completion(args: Namespace) -> int:
+    import shtab
+
+    print(shtab.complete(build_parser(), args.shell))
     return Exit.OK

@@ -117,7 +117,8 @@ def _settle(incident: Incident, trace: Trace) -> None:
     reach = abs(incident.after - incident.before) / 3
     normal = [abs(_level(days[n : n + 3]) - incident.before) < reach for n in range(len(days) - 2)]
     deadline = shifted(incident.since, NEW_NORMAL_AFTER)
-    over = next((days[n].day for n in range(1, len(normal) - 2) if all(normal[n : n + 3])), None)
+    calm = (n for n in range(1, len(normal) - 2) if all(normal[n : n + 3]))
+    over = next((days[n].day for n in calm if abs(days[n].point.plain - incident.before) < reach), None)
     if over and over <= deadline:
         incident.state, incident.until = "closed", over
     elif days and days[-1].day >= deadline:

@@ -162,7 +162,7 @@ def _rates(sessions: Sessions) -> Iterator[Day]:
     for day, found in sessions.items():
         weights = [1 / (1 + (trials - 1) * likeness) for _, trials in found]
         hits, worth = (sum(weight * pair[side] for weight, pair in zip(weights, found, strict=True)) for side in (0, 1))
-        yield Day(day, change.rate_point(hits, worth), sum(trials for _, trials in found))
+        yield Day(day, change.rate_point(hits, worth, padding=0.05), sum(trials for _, trials in found))
 
 
 def _amounts(sessions: Sessions, unit: float) -> Iterator[Day]:

@@ -28,8 +28,9 @@ RATE = Scale((0.0, 0.05, 0.1, 0.2, 0.35), 0.8)
 AMOUNT = Scale((0.01, 0.04, 0.1, 0.2, 0.45), 0.8)
 
 
-def rate_point(hits: float, trials: float) -> Point:
-    angle = 2 * math.asin(math.sqrt((hits + 3 / 8) / (trials + 3 / 4)))
+def rate_point(hits: float, trials: float, padding: float = 3 / 8) -> Point:
+    """The usual padding steadies the variance of small counts. Less of it keeps a rare event apart from none."""
+    angle = 2 * math.asin(math.sqrt((hits + padding) / (trials + 2 * padding)))
     return Point(angle, 1 / (trials + 0.5), hits / trials)
 
 
