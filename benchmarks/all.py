@@ -20,7 +20,16 @@ for name, version in VERSIONS.items():
         subprocess.run([os.environ.get("PEER_PYTHON", "python3.12"), "-m", "venv", PEERS / name], check=True)
         subprocess.run([peer(name, "pip"), "install", "--quiet", f"{name}=={version}"], check=True)
 
-for name in sys.argv[1:] or ("proxy", "replay", "differential", "verdict", "calibration", "watch", "history"):
+for name in sys.argv[1:] or (
+    "proxy",
+    "replay",
+    "differential",
+    "verdict",
+    "calibration",
+    "watch",
+    "history",
+    "commands",
+):
     print(f"## {name}\n", flush=True)
     script = [sys.executable, ROOT / f"benchmarks/{name}.py", *(DIFFERENTIAL if name == "differential" else [])]
     subprocess.run([ROOT / "tests/support/offline", f"PEERS={PEERS}", *script], check=True)
