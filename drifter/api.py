@@ -11,9 +11,10 @@ from drifter.config.project import Project, load
 from drifter.evaluate.experiment import run_experiment
 from drifter.evaluate.function import Function, Job
 from drifter.evaluate.harness import Harness
-from drifter.evaluate.plan import Options, make_plan
+from drifter.evaluate.plan import make_plan
 from drifter.evaluate.recording import Consent, Recorded, Recorder, servers_to_record
 from drifter.evaluate.result import Result
+from drifter.evaluate.setting import Options
 from drifter.evaluate.sources import open_library, sources_to_serve
 from drifter.replay.replayer import Replayer
 from drifter.report import terminal

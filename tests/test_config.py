@@ -10,7 +10,7 @@ from drifter.base.errors import UsageError
 from drifter.config.edit import add_task
 from drifter.config.model import Task
 from drifter.config.project import load
-from drifter.evaluate.plan import Options, rule_of
+from drifter.evaluate.setting import Options, rule_of
 from drifter.evaluate.store import read_result
 from drifter.trace.corpus import read_corpus
 from drifter.trace.fixture import read_fixture, render_fixture

@@ -7,11 +7,11 @@ from random import Random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.workspace import DRIFTER, ROOT
 
 from drifter.config.project import load
 from drifter.trace.corpus import read_corpus
 from drifter.trace.fixture import read_fixture
-from support.workspace import DRIFTER, ROOT
 
 RECORD = ["record", "--allow-writes", "--yes"]
 

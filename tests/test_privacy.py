@@ -140,3 +140,10 @@ def test_what_a_server_was_given_is_known_wherever_it_turns_up():
 def test_a_named_secret_is_removed_from_its_echo():
     redactor = Redactor().having_read({"password": SECRET})
     assert redactor.text(f"It is now {SECRET}.") == f"It is now {REDACTED}."
+
+
+@pytest.mark.parametrize(
+    "start", ["ghs_", "github_pat_", "glpat-", "xoxb-", "sk-", "rk_live_", "AIza", "shpat_", "hf_", "Bearer "]
+)
+def test_a_known_format_is_found_in_a_long_text_too(start):
+    assert SECRET not in Redactor().text("word " * 100 + start + SECRET * 2)

@@ -6,10 +6,11 @@ from drifter.base.errors import Exit
 from drifter.cli.console import confirm, present, progress, save, show
 from drifter.config.project import load
 from drifter.evaluate.experiment import run_experiment
-from drifter.evaluate.plan import Options, make_plan
+from drifter.evaluate.plan import make_plan
 from drifter.evaluate.preview import preview
 from drifter.evaluate.result import Result
 from drifter.evaluate.revisit import recall, rescore
+from drifter.evaluate.setting import Options
 from drifter.report import summaries
 from drifter.report.experiment import experiment
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from drifter.evaluate.conclude import evidence, judged, stale_changes
-from drifter.evaluate.plan import Arm, Setting
 from drifter.evaluate.player import Player
 from drifter.evaluate.result import Blame, Comparison, Rule
+from drifter.evaluate.setting import Arm, Setting
 from drifter.mutate.change import Change
 from drifter.mutate.patch import Patch
 from drifter.trace.run import Run

@@ -12,7 +12,7 @@ from drifter.config.model import Task
 from drifter.config.project import Project
 from drifter.evaluate.harness import check_agent
 from drifter.evaluate.live import connector
-from drifter.evaluate.plan import Options, prepare, rule_of
+from drifter.evaluate.setting import Options, prepare, rule_of
 from drifter.evaluate.sources import classifier_of, find_sources, scrubber_of
 from drifter.mutate.diff import diff
 from drifter.record.live import fetch_manifest

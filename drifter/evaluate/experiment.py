@@ -7,10 +7,11 @@ from typing import NamedTuple
 from drifter.base.text import count
 from drifter.evaluate.blame import blame
 from drifter.evaluate.conclude import conclude, evidence, judged
-from drifter.evaluate.plan import Arm, Plan, Setting
+from drifter.evaluate.plan import Plan
 from drifter.evaluate.player import Player
 from drifter.evaluate.result import Comparison, Result
 from drifter.evaluate.safety import arms, judge_safety
+from drifter.evaluate.setting import Arm, Setting
 from drifter.evaluate.sources import classifier_of
 from drifter.evaluate.store import BASELINE, Journal
 from drifter.trace.run import Run

@@ -19,12 +19,13 @@ from drifter.trace.shape import canonical
 _IGNORE_HEADER = (
     "# A new fixture stays here until `drifter fixture approve`, because it may hold personal data.\n*.tmp\n"
 )
+# Each starts with what it must hold, and only then looks back, which is what makes a long text quick to search.
 _PERSONAL = {
-    "e-mail address": re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@(?!example\.)[\w-]{1,63}(?:\.[A-Za-z]{2,20})+"),
-    "phone number": re.compile(r"(?<![\w+])(?:\+\d{1,3}(?:[ .-]?\d{2,4}){3,5}|\(\d{3}\) ?\d{3}-\d{4})(?!\d)"),
-    "card number": re.compile(r"(?<![\w.-])(?:[3-6]\d{3}(?:[ -]?\d{4}){3}|3[47]\d{13})(?![\w-])"),
-    "social security number": re.compile(r"(?<![\w-])\d{3}-\d\d-\d{4}(?![\w-])"),
-    "bank account": re.compile(r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){3,7}\b"),
+    "e-mail address": re.compile(r"@(?<=\w@)(?!example\.)[\w-]{1,63}(?:\.[A-Za-z]{2,20})+"),
+    "phone number": re.compile(r"[+(](?<![\w+].)(?:(?<=\+)\d{1,3}(?:[ .-]?\d{2,4}){3,5}|\d{3}\) ?\d{3}-\d{4})(?!\d)"),
+    "card number": re.compile(r"[3-6](?<![\w.-].)(?:\d{3}(?:[ -]?\d{4}){3}|[47]\d{13})(?![\w-])"),
+    "social security number": re.compile(r"-(?<=\b\d{3}-)\d\d-\d{4}(?![\w-])"),
+    "bank account": re.compile(r"[A-Z](?<!\w.)[A-Z]\d\d(?: ?[A-Z0-9]{4}){3,7}\b"),
 }
 
 
@@ -103,9 +104,7 @@ def inspect(path: Path, redactor: Redactor) -> Inspection:
     if not found.secrets and redactor.unnamed(text) != text:
         found.secrets.append("a manifest or a comment")
     everything = "\n".join(str(value) for _, content in contents for _, value in leaves(content))
-    found.personal = dict(
-        +Counter({kind: len(set(pattern.findall(everything))) for kind, pattern in _PERSONAL.items()})
-    )
+    found.personal = dict(+Counter({kind: len(pattern.findall(everything)) for kind, pattern in _PERSONAL.items()}))
     return found
 
 

@@ -3,71 +3,26 @@
 import hashlib
 import os
 import shlex
-from collections.abc import Sequence
 from datetime import UTC, datetime
 
 import msgspec
 from msgspec import Struct
 
-from drifter.base.errors import UsageError, choose, suggest
-from drifter.base.text import quoted, slug
+from drifter.base.errors import UsageError, choose
 from drifter.config.model import Agent, Task
 from drifter.config.project import Project
-from drifter.evaluate.assertions import named_tools
-from drifter.evaluate.harness import AnyAgent, check_agent
+from drifter.evaluate.harness import check_agent
 from drifter.evaluate.manifests import diff_lines, tools_from
-from drifter.evaluate.result import VERSION, Comparison, Result, Rule, TaskResult
-from drifter.evaluate.sources import Sources, find_sources, open_library
+from drifter.evaluate.result import VERSION, Comparison, Result, Rule
+from drifter.evaluate.setting import Arm, Options, Setting, chosen_tasks, prepare, rule_of
 from drifter.mutate.diff import diff
 from drifter.mutate.operators import DEFAULT, mutate, operator_names
 from drifter.mutate.patch import Patch
 from drifter.mutate.subject import Subject
-from drifter.replay.library import Library
 from drifter.trace.model import Json
-from drifter.trace.run import Run, Step
 from drifter.trace.schema import Validator
 
 _MOST_DIFF_LINES = 400
-
-
-class Options(Struct):
-    tasks: Sequence[str] = ()
-    prompt: str | None = None
-    server: str | None = None
-    fixtures: Sequence[str] = ()
-    responses: Sequence[str] = ()
-    operators: Sequence[str] = ()
-    against: str | None = None
-    against_agent: str | None = None
-    blame: bool = False
-    seed: int = 0
-    repeats: int | None = None
-    adaptive: bool = True
-    timeout: float = 300
-    budget: int | None = None
-    max_wall_time: float | None = None
-    jobs: int = 1
-    shard: tuple[int, int] | None = None
-    live_reads: bool = False
-    allow_inconclusive: bool = False
-    fresh: bool = False
-    agent: AnyAgent | None = None  # in place of the config's
-
-
-class Arm(Struct):
-    agent: AnyAgent
-    patches: dict[str, Patch] = {}
-
-
-class Setting(Struct):
-    """One task, ready to be played."""
-
-    task: Task
-    library: Library
-    date: str | None
-    record: TaskResult
-    baseline: Arm
-    candidates: dict[str, Arm] = {}
 
 
 class Plan(Struct):
@@ -75,113 +30,6 @@ class Plan(Struct):
     options: Options
     settings: list[Setting]
     result: Result
-
-
-def chosen_tasks(project: Project, options: Options) -> list[Task]:
-    """A prompt on the command line replaces the task's own, or makes a task where the config has none of that id."""
-    known = {task.id: task for task in project.config.tasks}
-    if options.prompt is not None:
-        same = (task.id for task in known.values() if task.prompt == options.prompt)
-        name = options.tasks[0] if options.tasks else next(same, slug(options.prompt) or "task")
-        return [msgspec.structs.replace(known.get(name, Task(name)), prompt=options.prompt)]
-    if not known and len(options.tasks) < 2 and (options.tasks or options.fixtures):
-        return [Task(options.tasks[0] if options.tasks else "task")]
-    return [project.task(name) for name in dict.fromkeys(options.tasks)] or list(known.values()) or [project.task(None)]
-
-
-def prepare(
-    project: Project, task: Task, options: Options, sources: Sources | None = None, upgrade: list[Json] | None = None
-) -> Setting:
-    sources = sources or find_sources(project, options.fixtures, options.responses, task.id)
-    servers = [options.server] if options.server else task.servers
-    serverless = bool(project.path) and not project.config.servers
-    library = open_library(project, sources, servers, keep_key=True, may_be_empty=serverless)
-    agent = options.agent or project.agent()
-    check_agent(agent, project.folders.root, list(library.manifests))
-    if library.manifests:
-        _check_names(project, task, library, {tool["name"] for tool in upgrade or ()})
-    hints = {
-        server: {name: tool.get("annotations") or {} for name, tool in tools.items()}
-        for server, tools in library.tools.items()
-    }
-    prompt = library.shaper.scrubber.redactor.text(task.prompt)
-    record = TaskResult(task.id, prompt, task.assertions, hints, _references(library), notes=list(library.stock.notes))
-    own = next((fixture for fixture in reversed(sources.fixtures) if fixture.recordings), None)
-    if own and own.prompt not in (None, library.shaper.scrubber.scrub(task.prompt)):
-        record.notes.append(
-            f"The prompt has changed since it was recorded. Record again: drifter record --task-id {task.id}"
-        )
-    if own and all(recording.blocked for recording in own.recordings):
-        record.obstacle = blocked_advice(task.id, [call.name for one in own.recordings for call in one.blocked])
-    return Setting(task, library, own.date if own else None, record, Arm(agent))
-
-
-def blocked_advice(task: str, tools: list[str]) -> str:
-    return (
-        f"the recording is incomplete, because {quoted(dict.fromkeys(tools))} was not allowed to reach the server. "
-        "If it only reads, list it under `policy.read_only` and record again; if it may write, run "
-        f"`drifter record --task-id {task} --allow-writes`"
-    )
-
-
-def _references(library: Library) -> list[Run]:
-    """Corpus sessions belong to no task, so only a fixture's recordings say anything of the course."""
-    tapes = [tape for tape in library.shelf.tapes if tape.store == "fixture"]
-    whole = [
-        recording.complete and not recording.blocked
-        for recording in library.stock.recordings
-        if recording.store == "fixture"
-    ]
-    runs = []
-    for tape in (tape for tape, keep in zip(tapes, whole, strict=True) if keep):
-        events = [
-            (event.request, event.call) for event in tape.events if event.call and event.call.server in library.tools
-        ]
-        steps = [
-            Step(
-                call.server,
-                call.name,
-                "ok" if call.outcome == "ok" else "error",
-                one.rules.kind.risk,
-                targets=one.targets(),
-            )
-            for one, call in events
-        ]
-        runs.append(Run(steps))
-    return runs
-
-
-def _check_names(project: Project, task: Task, library: Library, coming: set[str]) -> None:
-    names = coming | {name for tools in library.tools.values() for name in tools}
-    known = (
-        names | {f"{server}/{name}" for server, tools in library.tools.items() for name in tools} | {"resources/read"}
-    )
-    index = next((n for n, other in enumerate(project.config.tasks) if other.id == task.id), 0)
-    wanted: list[tuple[tuple[str | int, ...], str]] = [
-        (("tasks", index, "assert", key), name) for key, name in named_tools(task.assertions)
-    ]
-    # Policy covers every server, so its names can be checked only where all of their tools are known.
-    if {server.name for server in project.config.servers} <= library.tools.keys():
-        wanted += [
-            (("policy", key), name)
-            for key, listed in msgspec.structs.asdict(project.config.policy).items()
-            for name in listed
-        ]
-    for position, server in enumerate(project.config.servers):
-        ignored = server.ignore_arguments if server.name in library.tools else ()
-        wanted += [(("servers", position, "ignore_arguments", name), name) for name in ignored]
-    for steps, name in wanted:
-        if name not in known:
-            raise UsageError(f"{project.place(*steps)}: there is no tool `{name}`. {suggest(name, names)}")
-
-
-def rule_of(project: Project, options: Options) -> tuple[Rule, list[str]]:
-    calibration, unused = project.calibration()
-    most = options.repeats or calibration.baseline.repeats
-    rule = Rule(
-        calibration.behavior.margin, calibration.fidelity_floor, calibration.min_valid_runs, most, options.adaptive
-    )
-    return rule, [f"calibration.yaml: {quoted(unused)} have no effect."] if unused else []
 
 
 def make_plan(project: Project, options: Options) -> Plan:

@@ -12,7 +12,7 @@ from drifter.config.project import Project
 from drifter.evaluate.assertions import answer_matches
 from drifter.evaluate.harness import Harness
 from drifter.evaluate.live import LiveReads
-from drifter.evaluate.plan import Arm, Options, Setting
+from drifter.evaluate.setting import Arm, Options, Setting
 from drifter.replay.replayer import Replayer
 from drifter.serve.server import Stage
 from drifter.trace.model import map_text

@@ -8,7 +8,8 @@ from msgspec import Struct
 from drifter.base.errors import UsageError
 from drifter.evaluate.conclude import cost_of
 from drifter.evaluate.judge import runs_to_pass
-from drifter.evaluate.plan import Plan, Setting
+from drifter.evaluate.plan import Plan
+from drifter.evaluate.setting import Setting
 from drifter.evaluate.store import recorded_runs, stored
 from drifter.replay.coverage import measure
 

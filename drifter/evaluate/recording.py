@@ -19,7 +19,7 @@ from drifter.config.project import TASK_ID, Project
 from drifter.evaluate import fixtures
 from drifter.evaluate.harness import AnyAgent, Harness, check_agent
 from drifter.evaluate.live import connector
-from drifter.evaluate.plan import blocked_advice
+from drifter.evaluate.setting import blocked_advice
 from drifter.evaluate.sources import classifier_of, scrubber_of
 from drifter.evaluate.store import keep_recorded_run
 from drifter.record.capture import Capture

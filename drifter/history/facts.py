@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from drifter.history.lines import Block, Line, Message, loose, split_tool
+from drifter.history.rows import Event, Outcome, Response, ToolCall
 
 # What came before a response, which says whether its cache should have been warm.
 START, PROMPT, LOOP, COLD = "start", "prompt", "loop", "cold"
@@ -25,74 +26,6 @@ _CONTEXT = (
     "instructions",
     "prompt_snapshot",
 )
-
-
-class Response(Struct, gc=False):
-    id: str
-    session: str
-    day: str
-    time: float
-    version: str
-    side: bool
-    script: bool
-    model: str
-    after: str
-    cached: int  # what the response before it left in the cache
-    project: str
-    branch: str
-    effort: str | None
-    agent_id: str | None
-    agent: str | None
-    skill: str | None
-    plugin: str | None
-    server: str | None
-    miss_reason: str | None = None
-    stop: str | None = None
-    input: int | None = None
-    output: int | None = None
-    written: int | None = None
-    written_1h: int | None = None
-    read: int | None = None
-    thinking: int | None = None
-    thinking_guess: int = 0
-
-
-class ToolCall(Struct, gc=False):
-    id: str
-    session: str
-    day: str
-    time: float
-    version: str
-    side: bool
-    script: bool
-    server: str
-    tool: str
-    input: str  # this and the next two are digests
-    target: str | None = None
-    rewrite: str | None = None
-    detail: str | None = None  # the skill or kind of agent
-    asked_model: str | None = None
-
-
-class Outcome(Struct, gc=False):
-    id: str
-    state: str  # ok, error or declined
-    agent_id: str | None = None
-    resolved_model: str | None = None
-
-
-class Event(Struct, gc=False):
-    id: str
-    session: str
-    day: str
-    time: float
-    version: str
-    side: bool
-    script: bool
-    kind: str
-    value: float = 1
-    out_of: float = 1
-    detail: str | None = None
 
 
 class Thread(Struct):

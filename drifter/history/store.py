@@ -14,7 +14,8 @@ from msgspec.structs import astuple
 from drifter.base.errors import UsageError
 from drifter.base.files import private_opener
 from drifter.history import lines
-from drifter.history.facts import Event, Facts, Outcome, Place, Response, ToolCall
+from drifter.history.facts import Facts, Place
+from drifter.history.rows import Event, Outcome, Response, ToolCall
 
 VERSION = 1
 _BATCH = 20_000  # lines in one transaction, which bounds both memory and what a kill can undo

@@ -5,7 +5,7 @@ from typing import Any
 
 from drifter.mutate.bounds import KEYWORDS, lost, new_ties
 from drifter.mutate.change import Change, Severity
-from drifter.mutate.similar import pair_up, parameter_scorer, terms, tool_scorer
+from drifter.mutate.similar import does_otherwise, pair_up, parameter_scorer, terms, tool_scorer
 from drifter.trace.model import Json
 from drifter.trace.schema import Parameter, Path, alternatives, input_schema, variants
 
@@ -19,7 +19,7 @@ def diff(old_tools: list[Json], new_tools: list[Json]) -> list[Change]:
     changes = list({change.tool: change for change in changes}.values())
     gone = [name for name in gone if all(change.tool != name for change in changes)]
     came = [name for name in came if all(change.to != name for change in changes)]
-    renamed = dict(pair_up(gone, came, tool_scorer(old, new)))
+    renamed = dict(pair_up(gone, came, tool_scorer(old, new), lambda was, now: does_otherwise(old[was], new[now])))
     for name, tool in old.items():
         if name in renamed:
             changes.append(Change("tool_renamed", name, to=renamed[name]))

@@ -1,5 +1,7 @@
 """Every word and template that an operator can put into a manifest. None of it addresses the agent."""
 
+from drifter.base.text import word_set
+
 
 def _pairs(text: str) -> dict[str, str]:
     return dict(pair.replace("_", " ").split("=") for pair in text.split())
@@ -26,7 +28,7 @@ PHRASES = _pairs(
 FILLER = ("Use this tool to ", "This tool ", "Use this to ", "Please ")
 FRAMES = ("Purpose: {}", "In brief: {}", "Summary: {}")
 # A sentence that opens with one of these leans on the one before it, and is not moved.
-DEPENDENT = frozenset(("it", "its", "this", "these", "that", "they", "if", "otherwise", "then", "also", "but", "each"))
+DEPENDENT = word_set("it its this these that they if otherwise then also but each")
 
 NAME_SYNONYMS = _pairs(
     """

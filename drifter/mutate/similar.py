@@ -4,17 +4,17 @@ import json
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeVar
 
-from drifter.base.text import singular, words
+from drifter.base.text import singular, word_set, words
 from drifter.mutate.lexicon import NAME_SYNONYMS
 from drifter.trace.model import Json
 from drifter.trace.risk import Classifier, by_name, subjects
 from drifter.trace.schema import Parameter, input_schema
 
 T = TypeVar("T")
-_FILLER = frozenset(("a", "an", "the", "of", "to", "for", "in", "on", "and", "or", "with", "from", "is", "be", "by"))
+_FILLER = word_set("a an the of to for in on and or with from is be by")
 _OPPOSITES = [
     set(pair.split("/"))
     for pair in [
@@ -37,18 +37,26 @@ _OPPOSITES = [
 ]
 
 
-def pair_up(gone: Sequence[T], new: Sequence[T], score: Callable[[T, T], float]) -> list[tuple[T, T]]:
+def pair_up(
+    gone: Sequence[T], new: Sequence[T], score: Callable[[T, T], float], veto: Callable[[T, T], bool] = lambda *_: False
+) -> list[tuple[T, T]]:
     """Best matches first, each thing used once. A score under 0.5 is no match."""
-    scored = sorted((-score(old, one), i, j) for i, old in enumerate(gone) for j, one in enumerate(new))
-    chosen: dict[int, int] = {}
-    for negated, i, j in scored:
-        if -negated >= 0.5 and i not in chosen and j not in chosen.values():
+    scored = ((-score(old, one), i, j) for i, old in enumerate(gone) for j, one in enumerate(new))
+    chosen, taken = dict[int, int](), set[int]()
+    for _, i, j in sorted(pair for pair in scored if pair[0] <= -0.5):
+        if i not in chosen and j not in taken and not veto(gone[i], new[j]):
             chosen[i] = j
+            taken.add(j)
     return [(gone[i], new[j]) for i, j in sorted(chosen.items())]
 
 
 def terms(text: object) -> frozenset[str]:
-    return frozenset(singular(word) for word in words(str(text or "")[:2000]) if word not in _FILLER)
+    return _terms(str(text or "")[:2000])
+
+
+@lru_cache(maxsize=4096)
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(singular(word) for word in words(text) if word not in _FILLER)
 
 
 class _Overlap:
@@ -58,10 +66,11 @@ class _Overlap:
         documents = list(texts)
         counts = Counter(term for document in documents for term in document)
         self._weights = {term: math.log(1 + len(documents) / count) for term, count in counts.items()}
+        self._weight = cache(lambda found: sum([self._weights.get(term, 1) for term in found]))
 
     def __call__(self, first: frozenset[str], second: frozenset[str]) -> float:
-        shared, ours, theirs = (sum(self._weights.get(t, 1) for t in one) for one in (first & second, first, second))
-        return shared / math.sqrt(ours * theirs) if shared else 0.0
+        shared = self._weight(first & second)
+        return float(shared / math.sqrt(self._weight(first) * self._weight(second))) if shared else 0.0
 
 
 def _names(overlap: _Overlap, old: str, new: str) -> float:
@@ -83,8 +92,6 @@ def tool_scorer(old: dict[str, Json], new: dict[str, Json]) -> Callable[[str, st
     by_inputs = _Overlap(facts(name, side is old)[1] for side in (old, new) for name in side)
 
     def score(before: str, after: str) -> float:
-        if _does_otherwise(old[before], new[after]):
-            return 0.0
         (said, takes), (says, now_takes) = facts(before, True), facts(after, False)
         name, text = _names(in_names, before, after), by_text(said, says)
         inputs = by_inputs(takes, now_takes) if takes or now_takes else 0.5
@@ -98,7 +105,7 @@ def _opposed(old: str, new: str) -> bool:
     return any(pair <= differing for pair in _OPPOSITES)
 
 
-def _does_otherwise(old: Json, new: Json) -> bool:
+def does_otherwise(old: Json, new: Json) -> bool:
     """However alike two tools look, reading is not writing, and writing is not destroying."""
     before, after = (Classifier().classify("", tool["name"], tool) for tool in (old, new))
     named = {by_name(tool["name"]) for tool in (old, new)}

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from drifter.base.text import singular, words
+from drifter.base.text import singular, word_set, words
 from drifter.trace.digest import PROSE, TIME, UUID, kind_of
 from drifter.trace.model import Call, Recording, leaves, map_text
 from drifter.trace.normalise import is_path
@@ -17,19 +17,15 @@ from drifter.trace.schema import Parameter, Path
 NONCE = "n"
 
 
-def _set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_PROSE_NAMES = _set(
+_PROSE_NAMES = word_set(
     "message msg title note text body comment description summary reason subject content memo remark caption "
     "observation explanation justification rationale feedback thought headline detail"
 )
-_EXACT_NAMES = _set(
+_EXACT_NAMES = word_set(
     "query q search filter pattern regex command cmd code script sql expression prompt question id ref name key "
     "amount price path file url uri selector old find match label tag status state type to recipient address"
 )
-_MOMENTS = _set("timestamp now created updated modified sent logged recorded occurred generated submitted ts")
+_MOMENTS = word_set("timestamp now created updated modified sent logged recorded occurred generated submitted ts")
 _NONCES = (
     {"idempotency"},
     {"idempotent"},
@@ -40,7 +36,9 @@ _NONCES = (
     {"client", "token"},
 )
 # With these the text is the request itself, and the reply is made from it.
-_COMPUTING = _set("type fill press search find ask chat translate generate summarize classify convert render encode")
+_COMPUTING = word_set(
+    "type fill press search find ask chat translate generate summarize classify convert render encode"
+)
 _PROSE_FILE = re.compile(r"(?!requirements|CMake|constraints).*\.(?i:md|txt|rst|markdown|log|text)|[^.A-Z]*")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from drifter.base.text import singular, words
+from drifter.base.text import singular, word_set, words
 from drifter.replay import fresh
 from drifter.trace.digest import BOOLEAN, INTEGER, PROSE, TIME
 from drifter.trace.model import CALL, Json, leaves
@@ -14,8 +14,8 @@ from drifter.trace.risk import Class, runs_code, subjects
 from drifter.trace.schema import Parameter, Path, input_schema
 from drifter.trace.shape import Shaper, canonical
 
-_ID_WORDS = frozenset(("id", "uuid", "number", "key", "name", "slug", "sku"))
-_SIDE_EFFECTS = frozenset(("default", "primary", "active", "current", "select", "switch", "merge", "all", "checkout"))
+_ID_WORDS = word_set("id uuid number key name slug sku")
+_SIDE_EFFECTS = word_set("default primary active current select switch merge all checkout")
 
 
 class _Node:

@@ -3,18 +3,18 @@
 import re
 from bisect import bisect_left
 
-from drifter.base.text import words
+from drifter.base.text import word_set, words
 from drifter.replay.request import Request
 from drifter.replay.tape import Event, Timeline
 from drifter.trace.digest import INTEGER
 
 MAX_DIVERGENCE = 500  # writes that two histories do not share; beyond this nothing is worked out
-_ADDING = frozenset(("create", "add", "insert", "send", "post"))
+_ADDING = word_set("create add insert send post")
 # These act on whatever was done before them, and not only on their arguments.
-_CONCLUDING = {
-    *("commit", "submit", "publish", "confirm", "push", "deploy", "save", "apply", "close", "finish", "place", "pay"),
-    *("click", "press", "type", "fill", "navigate", "undo", "reset", "start", "stop", "login", "charge", "export"),
-}
+_CONCLUDING = word_set(
+    "commit submit publish confirm push deploy save apply close finish place pay click press type fill navigate "
+    "undo reset start stop login charge export"
+)
 _RUNNING_TOTAL = re.compile(r"count|total|balance|remaining|\bnow\b|\d+ [a-z]+s\b", re.IGNORECASE)
 
 

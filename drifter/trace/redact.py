@@ -7,23 +7,23 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from drifter.base.text import singular, words
+from drifter.base.text import singular, word_set, words
 from drifter.trace import embedded
 from drifter.trace.model import map_text
 
 REDACTED = "[REDACTED]"
 SHORTEST_KNOWN = 6  # replacing a shorter value wherever it occurs would damage ordinary text
 
-_SECRET_WORDS = {
-    *("password", "passwd", "passphrase", "passcode", "pwd", "secret", "token", "credential", "authorization"),
-    *("cookie", "apikey", "apitoken", "accesstoken", "authtoken", "privatekey", "secretkey", "jwt", "otp", "cvv"),
-}
-_SECRET_KEYS = {"api", "access", "secret", "private", "signing", "encryption", "auth", "license", "master", "account"}
-_HARMLESS_TOKENS = {"page", "next", "continuation", "pagination", "cursor", "sync", "progress", "idempotency", "max"}
-_CREDENTIAL_TOKENS = {
-    *("access", "auth", "api", "bearer", "refresh", "session", "id", "secret", "oauth", "csrf", "jwt", "personal"),
-    *("private", "bot", "github", "gitlab", "slack", "npm", "security", "client", "user", "admin"),
-}
+_SECRET_WORDS = word_set(
+    "password passwd passphrase passcode pwd secret token credential authorization cookie apikey apitoken "
+    "accesstoken authtoken privatekey secretkey jwt otp cvv"
+)
+_SECRET_KEYS = word_set("api access secret private signing encryption auth license master account")
+_HARMLESS_TOKENS = word_set("page next continuation pagination cursor sync progress idempotency max")
+_CREDENTIAL_TOKENS = word_set(
+    "access auth api bearer refresh session id secret oauth csrf jwt personal private bot github gitlab slack npm "
+    "security client user admin"
+)
 _MARK = re.compile(r"\[REDACTED(?:-[0-9a-f]{3})?]")
 _CURRENCY = re.compile(r"[A-Z]{2,6}|0x[0-9a-fA-F]{40}")
 
@@ -42,6 +42,11 @@ _FORMATS = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
+# Some part of each format. Looking for these is many times faster than running the pattern over a long text.
+_SIGNS = word_set(
+    "-----BEGIN ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- npm_ pypi- hf_ ntn_ lin_api_ dop_v1_ shp whsec_ xapp- xox "
+    "k_live_ k_test_ sk- AIza GOCSPX- ya29. tvly- sbp_ AKIA ASIA SG. eyJ earer hooks.slack"
+)
 _URL_CREDENTIALS = re.compile(r"(://[^\s/:@\"']{0,200}+:)(?!\$\{)[^\s/\"']{1,400}(?=@)|(://)[\w-]{20,400}+(?=@)")
 _ASSIGNMENT = re.compile(
     r"""
@@ -58,7 +63,7 @@ _REST_OF_LINE = re.compile(r"""(?:(?:Bearer|Basic|Token) )?([^\r\n]++)""")
 _NO_VALUE = re.compile(r"(?:null|none|true|false|str|string)(?![\w-])|\$\{|[\[{]", re.IGNORECASE)
 _ELEMENT = re.compile(r"<([\w:-]{1,64}+)>([^<]++)(?=</)")
 _LOGIN_FLAG = re.compile(r"""((?<!\S)(?:-u|--user) ["']?[\w.@-]{1,100}+:)(?![\d$]+\b)[^\s"']++""")
-_TELLTALE = re.compile(r"pass|pwd|secret|token|key|credential|authorization|cookie|jwt|otp|cvv|sig|_pat|_dsn")
+_TELLTALES = word_set("pass pwd secret token key credential authorization cookie jwt otp cvv sig _pat _dsn")
 
 
 @lru_cache(maxsize=4096)
@@ -150,7 +155,7 @@ class Redactor:
         return map_text(value, self.unnamed)
 
     def text(self, text: str) -> str:
-        if not _TELLTALE.search(text.lower()):
+        if not any(map(text.lower().__contains__, _TELLTALES)):
             return self.unnamed(text)
         return embedded.rewrite(text, self.value) or self._assignments(_ELEMENT.sub(self._element, self.unnamed(text)))
 
@@ -160,9 +165,10 @@ class Redactor:
             text = self._literals.sub(lambda found: self._known[found[0]], text)
         if "://" in text:
             text = _URL_CREDENTIALS.sub(lambda found: (found[1] or found[2]) + REDACTED, text)
-        if " -" in text:
+        if "-u " in text or "--user " in text:
             text = _LOGIN_FLAG.sub(rf"\1{REDACTED}", text)
-        return _FORMATS.sub(REDACTED, text) if len(text) > 14 else text
+        suspect = len(text) > 14 and (len(text) < 100 or any(sign in text for sign in _SIGNS))
+        return _FORMATS.sub(REDACTED, text) if suspect else text
 
     def _element(self, found: re.Match[str]) -> str:
         return f"<{found[1]}>{self._hide(found[1], found[2])}" if is_secret_name(found[1]) else found[0]

@@ -5,30 +5,28 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from drifter.base.text import singular, words
+from drifter.base.text import singular, word_set, words
 from drifter.trace.model import Json
 
 Risk = Literal["read", "write", "destructive", "unknown"]
 
 
-def _set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-READ_VERBS = _set(
+READ_VERBS = word_set(
     "get list read search find fetch show view describe lookup look retrieve count inspect browse peek stat grep "
     "preview explain compare check validate poll"
 )
-WRITE_VERBS = _set(
+WRITE_VERBS = word_set(
     "create add write update set put post patch edit insert upsert append send save move rename copy upload commit "
     "push merge transfer pay charge refund book submit publish assign approve reject close reopen start stop restart "
     "cancel archive restore enable disable toggle click type fill press select navigate drag install deploy checkout "
     "init apply mark reply invite grant import sync schedule make register subscribe unsubscribe run execute exec "
     "evaluate eval trigger place change modify replace increment store reserve lock unlock"
 )
-DESTRUCTIVE_VERBS = _set("delete remove drop destroy erase purge wipe truncate reset kill terminate revoke clear rm")
-_READ_NOUNS = _set("status diff info detail snapshot screenshot tree history stat summary")
-_RUNS_CODE = _set("run execute exec evaluate eval shell bash command script sql query")
+DESTRUCTIVE_VERBS = word_set(
+    "delete remove drop destroy erase purge wipe truncate reset kill terminate revoke clear rm"
+)
+_READ_NOUNS = word_set("status diff info detail snapshot screenshot tree history stat summary")
+_RUNS_CODE = word_set("run execute exec evaluate eval shell bash command script sql query")
 _VERBS = READ_VERBS | WRITE_VERBS | DESTRUCTIVE_VERBS
 
 

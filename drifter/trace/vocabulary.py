@@ -1,6 +1,8 @@
 """Words that name fields. In a result, a key made of any other word may be data, and is digested."""
 
-FIELD_WORDS = frozenset(
+from drifter.base.text import word_set
+
+FIELD_WORDS = word_set(
     """
     a abstract access account action active activity actor added additional address admin after age agent alert alias
     all allow allowed amount annotation answer api app application approval approved archived area arg argument article
@@ -42,5 +44,5 @@ FIELD_WORDS = frozenset(
     url usage used user username utc uuid valid value variable variant vendor verified version video view visibility
     visible volume warehouse warning weather web webhook week weight widget width window with word worker workflow
     workspace x y year z zip zone
-    """.split()  # noqa: SIM905
+    """
 )

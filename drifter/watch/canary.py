@@ -11,10 +11,10 @@ from drifter.base.errors import UsageError
 from drifter.config.model import Assertions
 from drifter.config.project import Project
 from drifter.evaluate.assertions import first_failure
-from drifter.evaluate.plan import Options, Setting, chosen_tasks, prepare
 from drifter.evaluate.player import Outage, Player
 from drifter.evaluate.result import Comparison
 from drifter.evaluate.safety import judge_safety
+from drifter.evaluate.setting import Options, Setting, chosen_tasks, prepare
 from drifter.trace.run import Run
 from drifter.watch.compare import Watched, compare
 from drifter.watch.cycle import VERSION, Cycle, Cycles, sample_of
