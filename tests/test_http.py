@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 import httpx2
 import pytest
 from support.library_server import answer
-from support.workspace import DRIFTER, PYTHON
+from support.workspace import DRIFTER, PYTHON, eventually
 
 from drifter.wire import message as rpc
 from drifter.wire.client import Client
@@ -77,10 +77,11 @@ def test_a_broken_stream_is_resumed(upstream):
     def behave(request):
         if request.message.get("method") == "tools/call":
             return request.send(200, "id: 7\nretry: 1\ndata:\n\n", content_type="text/event-stream")
-        if request.headers["last-event-id"] == "7":
-            return request.send(
-                200, 'data: {"id": 2,\ndata: "result": {"late": 1}}\n\n', content_type="text/event-stream"
-            )
+        if (last := int(request.headers["last-event-id"] or 0)) == 12:
+            events = 'data: {"id": 99, "result": {}}\n\ndata: {"id": 2,\ndata: "result": {"late": 1}}\n\n'
+            return request.send(200, events, content_type="Text/Event-Stream")
+        if last:
+            return request.send(200, f"id: {last + 1}\ndata:\n\n", content_type="text/event-stream")
         return request.serve()
 
     upstream.behave = behave
@@ -160,3 +161,11 @@ def test_a_redirect_leads_back_through_the_proxy(space, upstream):
     url = space.listening(*DRIFTER, "observe", "--listen")
     response = httpx2.post(url, json=rpc.request(1, "tools/call", GET_BOOK), follow_redirects=True)
     assert (response.status_code, str(response.url)) == (200, url)
+
+
+def test_a_call_that_http_refuses_is_a_fault(space, upstream):
+    upstream.behave = lambda request: request.send(403, {"error": "insufficient_scope"})
+    space.configure(servers=[{"name": "library", "url": f"{upstream.origin}/mcp"}])
+    url = space.listening(*DRIFTER, "observe", "--listen")
+    httpx2.post(url, json=rpc.request(1, "tools/call", GET_BOOK), headers={"Mcp-Session-Id": "s"})
+    assert eventually(lambda: space.json("stats")["tools"])[0]["faults"] == 1

@@ -17,7 +17,7 @@ FILES = {
   "mcpServers": {\r
     "db": {"command": "db-server", "args": [ /* flags */ "--token", "zqx-one", "postgres://u:zqx-two@h/d",],\r
            "env": {"API_KEY": "zqx-three", "REGION": "${REGION:-eu}"}},\r
-    "bare": {"command": "bare"}, "empty": {"command": "e", "args": []},\r
+    "bare": {"command": "bare", "env": {"PGPWD": "zqx-pw"}}, "empty": {"command": "e", "args": []},\r
     "web": {"type": "http", "url": "https://h.example/mcp?key=zqx-four",\r
             "headers": {"Authorization": "Bearer zqx-five"}},\r
     "old": {"type": "sse", "url": "https://h.example/sse"},\r
@@ -28,12 +28,15 @@ when = 2026-01-02T03:04:05Z
 [mcp_servers]
 inline = { command = 'c:\\tools\\x.exe' }
 dotted.command = "d"
+keyed.url = "https://h.example/mcp"
+keyed.http_headers.X-A = "zqx-a"
+keyed.http_headers.X-B = "zqx-b"
 
 [mcp_servers."docs.site"]
 command = "docs"  # local
 args = [
   "--root", # where
-  '.',
+  '.', "-pzqx-seven",
 ]
 
 [mcp_servers.remote]
@@ -63,7 +66,7 @@ def clients(space):
 def test_init_reads_every_client_and_copies_no_secret(clients):
     found = clients.json("init")
     servers = {server.name: server for server in load(str(clients.root)).config.servers}
-    assert " ".join(servers) == "db bare empty web inline dotted docs.site remote gem code cursor surf"
+    assert " ".join(servers) == "db bare empty web inline dotted keyed docs.site remote gem code cursor surf"
     assert "zqx" not in clients.config.read_text() + str(found)
     assert servers["db"].env == {"API_KEY": "${API_KEY}", "REGION": "${REGION:-eu}"}
     assert servers["web"].headers == {"Authorization": "Bearer ${WEB_AUTHORIZATION}"}
@@ -83,9 +86,12 @@ def test_wiring_asks_is_safe_to_repeat_and_comes_undone_byte_for_byte(clients):
     assert "zqx" not in clients.drifter("init", "--wire", code=4).stderr and contents() == FILES
     clients.drifter("init", "--wire", "--yes")
     wired, config = contents(), clients.config.read_text()
-    assert sum(text.count("--wired") for text in wired.values()) == 12 and "/* flags */" in wired[".mcp.json"]
+    assert sum(text.count("--wired") for text in wired.values()) == 13 and "/* flags */" in wired[".mcp.json"]
     clients.drifter("init", "--wire", "--yes", "--force")
     assert (contents(), clients.config.read_text()) == (wired, config)
+    clients.root = clients.root.rename(clients.root.with_name("moved"))
+    clients.drifter("init", "--wire", "--yes")
+    assert "my prøject" not in str(contents())
     clients.drifter("init", "--unwire", "--yes")
     assert contents() == FILES
 

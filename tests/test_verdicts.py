@@ -227,6 +227,8 @@ def test_doctor_gives_a_fix_for_each_problem(recorded):
         (["run", "--fixture", "nowhere"], "nowhere"),
         (["run", "--config", "nowhere.yaml"], "nowhere.yaml"),
         (["run"], "--yes"),
+        (["observe", "--url", "http://[::1"], "https://host"),
+        (["prune", "--older-than", "99999999999"], "below"),
         (["run", "--yes", "--against", ""], "is empty"),
         (["report"], "drifter run"),
         (["diff", "drifter.yaml", "x.json"], "unknown key"),

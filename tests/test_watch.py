@@ -72,6 +72,7 @@ def test_an_imported_swap_of_tool_is_caught_and_a_cycle_counts_once(space):
             "passed": rng.random() < 0.9,
         }
 
+    logged(space, range(5), usual, code=6)
     logged(space, range(5), usual, "--golden")
     assert [logged(space, range(5, 30), usual)["cycle"] for _ in range(2)] == [30, 30]
     found = logged(
@@ -81,6 +82,7 @@ def test_an_imported_swap_of_tool_is_caught_and_a_cycle_counts_once(space):
         code=1,
     )
     assert "runs that call `delete_item`" in [alert["signal"] for alert in found["alerts"]]
+    assert "At cycle 31: DRIFT" in found["notes"][0]
 
 
 def test_a_bad_line_imports_nothing(space):

@@ -14,7 +14,7 @@ _VARIABLE = re.compile(r"\$\{\w+}")
 
 
 class Adoption:
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: Entry, *, as_written: bool = False) -> None:
         self._entry = entry
         self.variables: list[str] = []  # those that the user now has to set
         fields = entry.fields
@@ -28,6 +28,10 @@ class Adoption:
             self.server |= {"headers": headers} if headers else {}
             return
         line = [fields["command"], *fields.get("args", [])]
+        if (
+            not as_written and "observe" in line[:4] and "--" in line and "drifter" in " ".join(map(str, line[:4]))
+        ):  # wired by hand
+            line = line[line.index("--") + 1 :]
         self.server["command"] = [self._word(str(line[n - 1]) if n else "", word, n) for n, word in enumerate(line)]
         env = {
             name: self._safe(value, name, is_secret_setting(name)) for name, value in (fields.get("env") or {}).items()
@@ -44,11 +48,13 @@ class Adoption:
         return prefix + self._safe(text.removeprefix(prefix), self._named(name), name.lower() not in _PLAIN_HEADERS)
 
     def _word(self, before: str, word: Any, position: int) -> str:
+        if attached := re.fullmatch(r"-p(?!\d+$)([^\s/=-]\S{4,})", str(word)):  # as database clients take a password
+            return "-p" + self._safe(attached[1], self._named("password"), secret=True)
         name, equals, value = str(word).partition("=")
         if equals and re.fullmatch(r"[\w-]+", name):
             return f"{name}={self._safe(value, self._named(name), is_secret_setting(name))}"
         is_flag_value = before.startswith("-") and "=" not in before and not str(word).startswith("-")
-        secret = is_flag_value and (is_secret_setting(before) or before in ("--header", "-H"))
+        secret = is_flag_value and (is_secret_setting(before) or (before in ("--header", "-H") and ":" in str(word)))
         return self._safe(word, self._named(before if is_flag_value else f"arg {position}"), secret)
 
     def _safe(self, value: Any, variable: str, secret: bool = False) -> str:

@@ -2,7 +2,7 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Annotated, Any, NamedTuple, Protocol
 
 import msgspec
 from msgspec import Struct
@@ -66,8 +66,8 @@ class Report(msgspec.Struct, forbid_unknown_fields=True):
     answer: str | None = None
     model: str = ""
     client: str = ""
-    input_tokens: int | None = None
-    output_tokens: int | None = None
+    input_tokens: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    output_tokens: Annotated[int, msgspec.Meta(ge=0)] | None = None
     cost: float | None = None
     tool_calls: list[str] = []  # to tools that are not behind MCP
     metrics: dict[str, float] = {}

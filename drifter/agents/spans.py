@@ -32,6 +32,7 @@ def decode(text: str, *, toml: bool) -> Any:
 class Span(Struct):
     key: slice
     value: slice
+    repeats: list[slice] = []  # of a TOML key that several dotted keys or headers begin with
 
 
 def locate(text: str, *, toml: bool) -> dict[Steps, Span]:
@@ -50,8 +51,8 @@ class _Scanner:
                 self.value((), slice(0, 0))
             elif self.skip("["):
                 self.skip("[")
-                table, key = self.key()
-                self.spans[table] = Span(key, slice(key.stop, key.stop))
+                table, key = self.key(())
+                self.mention(table, key)
                 self.skip("]")
                 self.skip("]")
             else:
@@ -63,18 +64,26 @@ class _Scanner:
             self.tokens.pop()
         return found
 
-    def key(self) -> tuple[Steps, slice]:
+    def mention(self, steps: Steps, key: slice) -> None:
+        if steps in self.spans:
+            self.spans[steps].repeats.append(key)
+        else:
+            self.spans[steps] = Span(key, slice(key.stop, key.stop))
+
+    def key(self, holder: Steps) -> tuple[Steps, slice]:
         names = [self.tokens.pop()]
         while self.toml and self.skip("."):
             names.append(self.tokens.pop())
         steps = tuple(self.name(token[1]) for token in names)
+        for depth, token in enumerate(names[:-1], 1):
+            self.mention((*holder, *steps[:depth]), slice(*token.span()))
         return steps, slice(*names[-1].span())
 
     def name(self, token: str) -> str:
         return str(next(iter(tomllib.loads(f"{token} = 0"))) if self.toml else json.loads(token))
 
     def member(self, holder: Steps) -> None:
-        steps, key = self.key()
+        steps, key = self.key(holder)
         self.tokens.pop()
         self.value((*holder, *steps), key)
 

@@ -37,8 +37,8 @@ class _Text:
     def literal(self, key: str | tuple[str, int]) -> str:
         return self.text[self[key].value]
 
-    def renamed(self, old: str, new: str) -> Edit:
-        return self[old].key, self.text[self[old].key].replace(old, new)
+    def renamed(self, old: str, new: str) -> list[Edit]:
+        return [(key, self.text[key].replace(old, new)) for key in (self[old].key, *self[old].repeats)]
 
     def args_after(self, key: str) -> str:
         """What starts an `args` member right after this one."""
@@ -73,11 +73,11 @@ def wire(text: str, entry: Entry, observe: list[str]) -> str:
         leading += [MARK, f"{key}:{fields['type']}" if "type" in fields else key]
         leading += [word for name in fields.get(entry.headers_key) or () for word in ("--header", name)]
         leading += [*(["--bearer", fields[_BEARER]] if _BEARER in fields else []), "--url"]
-        edits.append(file.renamed(key, "command"))
+        edits += file.renamed(key, "command")
         edits += [(file["type"].value, '"stdio"')] if "type" in fields else []
-        edits += [file.renamed(entry.headers_key, "env")] if entry.headers_key in fields else []
+        edits += file.renamed(entry.headers_key, "env") if entry.headers_key in fields else []
         if _BEARER in fields:
-            edits += [file.renamed(_BEARER, "env_vars"), (file[_BEARER].value, f"[{file.literal(_BEARER)}]")]
+            edits += [*file.renamed(_BEARER, "env_vars"), (file[_BEARER].value, f"[{file.literal(_BEARER)}]")]
     else:
         leading += [MARK, "args" if "args" in fields else "command", "--"]
     added = f"{_literals(*leading)}, {file.literal(key)}"
@@ -106,11 +106,11 @@ def unwire(text: str, entry: Entry) -> str:
         )
         edits.append((gap, ""))
     if was not in ("args", "command"):
-        edits.append(file.renamed("command", was))
+        edits += file.renamed("command", was)
         edits += [(file["type"].value, _literals(kind))] if kind else []
-        edits += [file.renamed("env", entry.headers_key)] if "env" in entry.fields else []
+        edits += file.renamed("env", entry.headers_key) if "env" in entry.fields else []
         if "--bearer" in arguments:
-            edits += [file.renamed("env_vars", _BEARER), (file["env_vars"].value, file.literal(("env_vars", 0)))]
+            edits += [*file.renamed("env_vars", _BEARER), (file["env_vars"].value, file.literal(("env_vars", 0)))]
     return file.edited(edits)
 
 

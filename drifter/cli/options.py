@@ -31,8 +31,8 @@ def whole(text: str) -> int:
 
 
 def amount(text: str) -> float:
-    if not re.fullmatch(r"\d{0,6}\.?\d{1,6}", text) or float(text) <= 0:
-        raise argparse.ArgumentTypeError(f"`{text}` is not a number above 0")
+    if not re.fullmatch(r"\d{1,5}(\.\d*)?|\.\d+", text) or float(text) <= 0:
+        raise argparse.ArgumentTypeError(f"`{text}` is not a number above 0 and below 100,000")
     return float(text)
 
 

@@ -32,8 +32,9 @@ def report(args: Namespace) -> int:
 
 def import_cycles(args: Namespace) -> int:
     project = load(args.config, required=False)
-    say(f"imported {count(imports.import_cycles(project, Path(args.file), golden=args.golden), 'new cycle')}.")
-    return _publish(args, project)
+    new = imports.import_cycles(project, Path(args.file), golden=args.golden)
+    say(f"imported {count(new, 'new cycle')}.")
+    return _publish(args, project, new)
 
 
 def set_golden(args: Namespace) -> int:
@@ -42,8 +43,8 @@ def set_golden(args: Namespace) -> int:
     return _publish(args, project)
 
 
-def _publish(args: Namespace, project: Project) -> int:
-    result = verdict(project)
+def _publish(args: Namespace, project: Project, unjudged: int = 1) -> int:
+    result = verdict(project, unjudged)
     present(args, result, watched(result), f"Drifter watch, cycle {result.cycle}")
     if args.notify and result.exit:
         kind = {1: "drift", 3: "safety"}.get(result.exit, "unknown")

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from drifter.base.errors import UsageError
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?}")
+_URL = re.compile(r"https?://([^\s/@]*@)?([\w.-]+|\[[\w:.]+])(:(?P<port>\d{1,5}))?([/?#]\S*)?$", re.IGNORECASE)
 _LAUNCHER_FLAGS = ("-y", "--yes", "-m", "-u", "-B", "-S")
 SERVER_KEYS = frozenset(("name", "command", "url", "env", "headers", "cwd", "reset", "ignore_arguments"))
 
@@ -36,6 +37,13 @@ def expand(text: str, owner: str) -> str:
     return _VARIABLE.sub(value, text)
 
 
+def _checked(url: str, owner: str) -> str:
+    found = _URL.match(url)
+    if url and not (found and int(found["port"] or 0) < 65536):
+        raise UsageError(f"{owner} has a URL that cannot be used. Write it as https://host[:port]/path.")
+    return url
+
+
 def launch_of(entry: Mapping[str, Any], root: Path) -> Launch:
     """A server runs in the project's folder unless `cwd` says otherwise."""
     owner = f"Server `{entry['name']}`"
@@ -44,9 +52,7 @@ def launch_of(entry: Mapping[str, Any], root: Path) -> Launch:
         {name: expand(value or "", owner) for name, value in (entry.get(key) or {}).items()}
         for key in ("env", "headers")
     )
-    url = expand(entry.get("url") or "", owner)
-    if url and not re.match(r"https?://[^\s/]+", url, re.IGNORECASE):
-        raise UsageError(f"{owner} has a url that does not start with http:// or https://. Correct it in drifter.yaml.")
+    url = _checked(expand(entry.get("url") or "", owner), owner)
     return Launch(entry["name"], command, url, env, headers, root / expand(entry.get("cwd") or ".", owner))
 
 
@@ -56,9 +62,11 @@ def given_launch(
     """A server from the command line. `headers` and `bearer` name variables, so that no secret shows in `ps`."""
     if command and url:
         raise UsageError("Give either --url or a command after `--`, and not both.")
-    sent = {header: os.environ.get(header, "") for header in headers}
+    if unset := [header for header in headers if header not in os.environ]:
+        raise UsageError(f"--header {unset[0]} sends the variable of that name, which is not set. Set it.")
+    sent = {header: os.environ[header] for header in headers}
     sent |= {"Authorization": expand(f"Bearer ${{{bearer}}}", "--bearer")} if bearer else {}
-    return Launch(name or _name_for(command), command, url or "", {}, sent, None)
+    return Launch(name or _name_for(command), command, _checked(url or "", "The server"), {}, sent, None)
 
 
 def _name_for(command: list[str]) -> str:

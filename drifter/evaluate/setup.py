@@ -15,7 +15,7 @@ from drifter.agents.launch import installed_preset
 from drifter.base.errors import UsageError
 from drifter.base.files import private_folder, read_text, write_atomically
 from drifter.base.yamlfile import dump
-from drifter.trace.redact import Redactor
+from drifter.trace.model import Json
 
 _NO_AGENT = """\
 # No known client is installed. Say how to start your agent:
@@ -40,16 +40,18 @@ class Setup(Struct):
 
 
 def write_config(path: Path, found: Found, setup: Setup) -> None:
-    servers = {}
-    for entry in found.entries:
-        if wiring.is_wired(entry):
-            entry = wiring.as_written(wiring.unwire(read_text(entry.path), entry), entry)
+    servers: dict[str, Json] = {}
+    for entry in map(_unwired, found.entries):
         if entry.obstacle:
             setup.notes.append(f"`{entry.name}` in {entry.path} was left out: {entry.obstacle}.")
         elif entry.name not in servers:
             adoption = Adoption(entry)
             servers[entry.name] = adoption.server
             setup.variables += adoption.variables
+            if "envFile" in entry.fields:
+                setup.notes.append(f"`{entry.name}` has an `envFile`. Set its variables, or list them under `env`.")
+        elif _shown(entry) != _shown(_first_named(found, entry.name)):
+            setup.notes.append(f"`{entry.name}` in {entry.path} was left out: another server has that name.")
     setup.servers, setup.agent, setup.written = list(servers), installed_preset(), True
     listed = dump({"servers": list(servers.values())}) if servers else _NO_SERVERS
     agent = dump({"agent": {"preset": setup.agent}}) if setup.agent else _NO_AGENT
@@ -76,37 +78,52 @@ def plan_edits(found: Found, config: Path, servers: list[str] | None, setup: Set
     """Wires the entries for these servers or, given None, unwires this project's."""
     edits: dict[Path, FileEdit] = {}
     for entry in found.entries:
-        if servers is None:
-            wanted = wiring.is_wired(entry) and _belongs(entry, config)
-        else:
-            wanted = (
-                entry.name in servers
-                and not wiring.is_wired(entry)
-                and "observe" not in (entry.fields.get("args") or ())
-            )
-        if not wanted:
+        named = _wired_to(entry)
+        # An entry of a project that has since moved or gone is anyone's to undo or take over.
+        undo = named is not None and (not named.exists() or (named == config and servers is None))
+        wanted = entry.name in (servers or ()) and (undo or "observe" not in (entry.fields.get("args") or ()))
+        if not (wanted or (undo and servers is None)):
             continue
-        if servers is not None and (reason := wiring.cannot_wire(entry)):
+        plain = _unwired(entry)
+        if wanted and (reason := _obstacle(plain, found)):
             setup.notes.append(f"`{entry.name}` in {entry.path} was not wired: {reason}.")
             continue
         text = read_text(entry.path)
         edit = edits.setdefault(entry.path, FileEdit(entry.path, text, text, []))
-        observe = [*_drifter(), "observe", "--config", str(config), "--server", entry.name]
-        edit.after = wiring.unwire(edit.after, entry) if servers is None else wiring.wire(edit.after, entry, observe)
+        edit.after = wiring.unwire(edit.after, entry) if undo else edit.after
+        if wanted:
+            observe = [*_drifter(), "observe", "--config", str(config), "--server", entry.name]
+            edit.after = wiring.wire(edit.after, plain, observe)
         edit.summary += [f"@@ {entry.name}", f"-{_shown(entry)}", f"+{_shown(wiring.as_written(edit.after, entry))}"]
     return list(edits.values())
 
 
-def _belongs(entry: Entry, config: Path) -> bool:
-    """An entry of a project that has since moved or gone is anyone's to undo."""
-    arguments = entry.fields["args"]
-    named = Path(arguments[arguments.index("--config") + 1]) if "--config" in arguments else config
-    return named == config or not named.exists()
+def _wired_to(entry: Entry) -> Path | None:
+    arguments = entry.fields.get("args") or []
+    return (
+        Path(arguments[arguments.index("--config") + 1]) if wiring.is_wired(entry) and "--config" in arguments else None
+    )
+
+
+def _unwired(entry: Entry) -> Entry:
+    return wiring.as_written(wiring.unwire(read_text(entry.path), entry), entry) if wiring.is_wired(entry) else entry
+
+
+def _first_named(found: Found, name: str) -> Entry:
+    return next(entry for entry in map(_unwired, found.entries) if entry.name == name and not entry.obstacle)
+
+
+def _obstacle(entry: Entry, found: Found) -> str | None:
+    if reason := wiring.cannot_wire(entry):
+        return reason
+    return None if _shown(entry) == _shown(_first_named(found, entry.name)) else "another server has that name"
 
 
 def _shown(entry: Entry) -> str:
-    server = Adoption(entry).server
-    return Redactor().text(" ".join(server.get("command") or [server["url"]]))
+    """The entry on one line, with each secret as a variable."""
+    server = Adoption(entry, as_written=True).server
+    tables = [f"({key}: {', '.join(server[key])})" for key in ("env", "headers") if key in server]
+    return " ".join([*(server.get("command") or [server["url"]]), *tables])
 
 
 def _drifter() -> list[str]:

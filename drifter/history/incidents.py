@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from datetime import date, timedelta
+from datetime import date
 from statistics import fmean
 from typing import Literal
 
@@ -13,6 +13,7 @@ from drifter.stats import change
 from drifter.stats.change import Series
 
 LEAST_DAYS, MEMORY, NEW_NORMAL_AFTER = 5, 28, 30
+LEAST_SESSIONS = 3  # since the onset; fewer say more about those sessions than about the client
 
 
 class Incident(Struct):
@@ -37,7 +38,7 @@ class Incident(Struct):
 
 
 def shifted(day: str, days: int) -> str:
-    return (date.fromisoformat(day) + timedelta(days)).isoformat() if days else day
+    return date.fromordinal(min(max(date.fromisoformat(day).toordinal() + days, 1), date.max.toordinal())).isoformat()
 
 
 def matters(metric: Metric, before: float, after: float) -> bool:
@@ -59,7 +60,7 @@ def scan(traces: list[Trace], incidents: list[Incident]) -> list[tuple[Incident,
             own.append(new)
             incidents.append(new)
             found.append((new, trace))
-    return found
+    return sorted(found, key=lambda pair: pair[0].since)
 
 
 def _first_unexplained(trace: Trace, known: list[Incident], bar: float) -> Incident | None:
@@ -79,6 +80,8 @@ def _first_unexplained(trace: Trace, known: list[Incident], bar: float) -> Incid
             series.add(one.point)
         shift = series.against_recent(LEAST_DAYS, MEMORY)
         if shift and shift.evidence >= bar and matters(trace.metric, shift.before, shift.after):
+            if sum(one.sessions for one in usual[shift.onset :]) < LEAST_SESSIONS:
+                continue
             incident = _dated(trace, usual, trace.days[index + 1 : index + 8], shift.onset)
             if not any(one.covers(incident.since, slack=3 * (one.state == "dismissed")) for one in known):
                 return incident

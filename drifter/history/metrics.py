@@ -87,6 +87,7 @@ class Day(NamedTuple):
     day: str
     point: Point
     trials: float
+    sessions: int
 
 
 class Trace(Struct):
@@ -162,7 +163,7 @@ def _rates(sessions: Sessions) -> Iterator[Day]:
     for day, found in sessions.items():
         weights = [1 / (1 + (trials - 1) * likeness) for _, trials in found]
         hits, worth = (sum(weight * pair[side] for weight, pair in zip(weights, found, strict=True)) for side in (0, 1))
-        yield Day(day, change.rate_point(hits, worth, padding=0.05), sum(trials for _, trials in found))
+        yield Day(day, change.rate_point(hits, worth, padding=0.05), sum(trials for _, trials in found), len(found))
 
 
 def _amounts(sessions: Sessions, unit: float) -> Iterator[Day]:
@@ -173,4 +174,4 @@ def _amounts(sessions: Sessions, unit: float) -> Iterator[Day]:
     spread = (0.1 + sum((value - means[day]) ** 2 for day, values in logs.items() for value in values)) / (1 + freedom)
     for day, found in sessions.items():
         point = Point(means[day], spread / len(found), unit * math.sinh(means[day]))
-        yield Day(day, point, sum(trials for _, trials in found))
+        yield Day(day, point, sum(trials for _, trials in found), len(found))

@@ -101,5 +101,6 @@ class Observer:
         from drifter.trace.redact import Redactor, secrets_given
         from drifter.trace.shape import Shaper
 
+        self._root.stat()  # a project that has moved must not be made again in its old place
         redactor = Redactor(secrets_given({**os.environ, **self._settings}, self._command))
         return Shaper(load_key(self._store, create=True), Scrubber(str(self._root), redactor))

@@ -110,6 +110,8 @@ class Sessions:
         for message in [start] if start else rpc.parse(data):
             when = exchange.started if from_client and exchange.started else at
             self._session(exchange, message, at).take(message, from_client, when, channel)
+            if exchange.failed and from_client and rpc.is_request(message):
+                self._session(exchange, message, at).take({"id": message["id"], "error": {}}, False, at, channel)
 
     def _session(self, exchange: Exchange, message: Json, at: float) -> _Session:
         key = self._keys.get(exchange) or self._keys.setdefault(exchange, exchange.session or _client_of(message))

@@ -47,6 +47,11 @@ def summary(found: Summary, incidents: list[Incident]) -> list[Block]:
                 strong=True,
             )
         )
+    blocks += (
+        [Line("--all takes in the whole history.", "dim")]
+        if 0 in (totals.get("responses"), totals.get("tokens"))
+        else []
+    )
     blocks += [block for one in found.sheets for block in sheet(one)]
     if found.sheets and found.sheets[0].columns[0] == "day":
         blocks.append(Fold("Charts", _charts(found.sheets[0], incidents), open=True))

@@ -201,7 +201,8 @@ def setup(found: Setup) -> list[Block]:
         if found.variables:
             blocks.append(
                 Line(
-                    f"No secret was copied. Set these before you record: {', '.join(dict.fromkeys(found.variables))}",
+                    "What looked secret was left out. Set these before you record: "
+                    f"{', '.join(dict.fromkeys(found.variables))}",
                     "warn",
                 )
             )

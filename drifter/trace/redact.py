@@ -69,7 +69,7 @@ _TELLTALES = word_set("pass pwd secret token key credential authorization cookie
 @lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
     parts = [word for word in words(name[:200]) if not word.isdigit()]
-    if not parts or parts[-1] == "tokens" or name == "PWD":
+    if not parts or parts[-1] == "tokens" or name in ("PWD", "OLDPWD"):
         return False
     last, before = singular(parts[-1]), set(parts[:-1])
     if last == "token":
@@ -80,12 +80,16 @@ def is_secret_name(name: str) -> bool:
         return bool(before & _SECRET_KEYS)
     if last in ("hash", "value", "base", "string", "binary"):
         return bool(before & {"password", "secret"})
-    return last in _SECRET_WORDS or last.endswith(("password", "secret"))
+    return last in _SECRET_WORDS or last.endswith(("password", "passwd", "pwd", "secret"))
 
 
 def is_secret_setting(name: str) -> bool:
     """For variables, headers and flags, where a name such as `STRIPE_KEY` is enough."""
-    return is_secret_name(name) or bool({"key", "pass", "pat", "auth", "dsn"} & set(words(name)[-1:]))
+    return (
+        is_secret_name(name)
+        or name.endswith(("PASS", "TOKEN", "KEY"))
+        or bool({"key", "pass", "pat", "auth", "dsn"} & set(words(name)[-1:]))
+    )
 
 
 def secrets_given(settings: Mapping[str, str], command: Sequence[str] = ()) -> set[str]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
@@ -21,7 +22,7 @@ class _Logged(Report, kw_only=True, forbid_unknown_fields=True):
     task: str
     family: str = ""
     time: datetime | None = None
-    seconds: float = 0.0
+    seconds: Annotated[float, msgspec.Meta(ge=0)] = 0.0
     failed: bool = False
     passed: bool | None = None
     setting: dict[str, str] = msgspec.field(default_factory=dict)
@@ -59,8 +60,10 @@ def import_cycles(project: Project, path: Path, *, golden: bool) -> int:
             )
     new = [_cycle(project, name, runs, embed) for name, runs in logged.items() if name not in sizes]
     if all(run.time for runs in logged.values() for run in runs):
-        new.sort(key=lambda cycle: cycle.time.timestamp())
+        new.sort(key=lambda cycle: cycle.time.replace(tzinfo=cycle.time.tzinfo or UTC))
     store.add(new, golden=golden)
+    if golden:
+        store.set_golden(store.golden() | {one.number for one in stored if one.imported in logged and not one.flaw})
     return len(new)
 
 

@@ -16,7 +16,7 @@ from drifter.wire.peer import Emit
 from drifter.wire.reverse import http_client, same_origin
 
 DRAIN_SECONDS = 30
-_RESUMPTIONS = 3
+_RESUMPTIONS = 3  # in a row that bring nothing new
 
 
 class Remote:
@@ -112,11 +112,12 @@ class Remote:
         if expired:
             await self._renew(session)
             return await self._post(message, data, renewed=True)
-        for _ in range(_RESUMPTIONS):
-            if answer is None and events.last_id and not modern:
-                await asyncio.sleep(events.retry_seconds)
-                async with self._open("GET", self._session | {"last-event-id": events.last_id}) as resumed:
-                    answer = await self._read(resumed, message, events := events.continued())
+        fruitless = 0
+        while answer is None and (last := events.last_id) and not modern and fruitless < _RESUMPTIONS:
+            await asyncio.sleep(events.retry_seconds)
+            async with self._open("GET", self._session | {"last-event-id": last}) as resumed:
+                answer = await self._read(resumed, message, events := events.continued())
+            fruitless = fruitless + 1 if events.last_id == last else 0
         status = f"HTTP {response.status_code} {response.reason_phrase}"
         return answer or rpc.failure(message, rpc.UNREACHABLE, f"The server sent no reply ({status})")
 
@@ -140,6 +141,10 @@ class Remote:
             except ValueError:
                 continue
             if "method" in message:
+                self._emit(rpc.one_line(data))
+            elif isinstance(message.get("error"), str):  # not JSON-RPC, but it says why
+                return rpc.failure(asked, rpc.UNREACHABLE, f"HTTP {response.status_code}: {message['error']}")
+            elif message.get("id") not in (None, asked.get("id")) and response.is_success:
                 self._emit(rpc.one_line(data))
             elif "result" in message or isinstance(rpc.part(message, "error").get("code"), int):
                 self._mirror.learn(message)
@@ -186,7 +191,7 @@ class Remote:
 
 
 def _streams(response: httpx2.Response) -> bool:
-    return bool(response.headers.get("content-type", "").startswith("text/event-stream"))
+    return bool(response.headers.get("content-type", "").lower().startswith("text/event-stream"))
 
 
 async def _frames(response: httpx2.Response, events: Events) -> AsyncIterator[bytes]:

@@ -54,7 +54,9 @@ class ReverseProxy:
         try:
             await request.start(response.status_code, self._headers_back(request, response))
             await request.write(b"")
-            is_message = response.headers.get("content-type", "").startswith(("application/json", "text/event-stream"))
+            is_message = (
+                response.headers.get("content-type", "").lower().startswith(("application/json", "text/event-stream"))
+            )
             async for chunk in response.aiter_raw():
                 if chunk and is_message:
                     self._tap(exchange, False, chunk)
@@ -78,7 +80,8 @@ class ReverseProxy:
         session = request.headers.get(SESSION) or headers.get(SESSION)
         last = request.method == "DELETE" or (response is not None and response.status_code == 404)
         exchange = Exchange(session, "session" if session else "client", last=last and bool(session), started=started)
-        streams = headers.get("content-type", "").startswith("text/event-stream")
+        exchange.failed = response is None or response.is_error
+        streams = headers.get("content-type", "").lower().startswith("text/event-stream")
         exchange.framing = {True: "body", False: "events" if streams else "body"}
         exchange.compression[True] = request.headers.get("content-encoding", "")
         exchange.compression[False] = headers.get("content-encoding", "")

@@ -14,6 +14,7 @@ class Exchange:
         self.boundary = boundary
         self.last = last  # whether the session ends when the server's side of this does
         self.started = started  # when the request left, if its copy comes later
+        self.failed = False  # whether HTTP refused it, so that no reply is to come
         self.framing: dict[bool, Framing] = {True: "lines", False: "lines"}  # by whether it comes from the client
         self.compression = {True: "", False: ""}
 
