@@ -13,10 +13,11 @@ from drifter.cli.arguments import parse
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(200_000)  # recordings are many objects and no cycles: searching them took a third of a start
     try:
         args = parse(sys.argv[1:] if argv is None else list(argv))
         module, _, function = args.handler.partition(":")
+        if module != "observe":
+            gc.set_threshold(200_000)  # searching a large recording for cycles takes a third of the time to load it
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         return int(getattr(importlib.import_module(f"drifter.cli.{module}"), function)(args))
     except UsageError as error:

@@ -74,6 +74,16 @@ def test_record_and_run(client):
     )
 
 
+def test_tools_stay_behind_a_search_where_that_is_asked_for(client):
+    if client.preset == "gemini":
+        pytest.skip("Gemini has no tool search")
+    client.configure(agent={"preset": client.preset, **AGENTS[client.preset], "tool_search": True})
+    client.script.write_text(json.dumps([{"text": "Nothing."}]))
+    client.drifter("record", "--yes", code=6)
+    offered = {tool["name"] for tool in json.loads(client.model_log.read_text().splitlines()[-1])["tools"]}
+    assert offered & {"ToolSearch", "exec"} and not any("find_books" in name for name in offered)
+
+
 def test_a_provider_outage_is_not_the_agents_fault(client):
     client.script.write_text(json.dumps([{"status": 400, "message": "credit balance is too low"}]))
     assert "login" in client.drifter("record", "--yes", code=4).stderr
