@@ -28,7 +28,7 @@ _TABLES: dict[str, type[msgspec.Struct]] = {
 _COUNTS = ("input", "output", "written", "written_1h", "read", "thinking", "thinking_guess")
 _SCHEMA = [
     *(
-        f"CREATE TABLE {table} (id PRIMARY KEY, {', '.join(kind.__struct_fields__[1:])}) WITHOUT ROWID"
+        f"CREATE TABLE {table} (id PRIMARY KEY, {', '.join(kind.__struct_fields__[1:])})"
         for table, kind in _TABLES.items()
     ),
     "CREATE TABLE files (path PRIMARY KEY, stamp, modified, offset, lines, bad, responses, session, is_main, place)",

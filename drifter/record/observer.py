@@ -34,6 +34,7 @@ class Observer:
         self._closing = threading.Event()
         self._offered = self._taken = 0
         self._overrun = False
+        self._sessions: Sessions | None = None
         self._said: set[str] = set()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -53,20 +54,18 @@ class Observer:
             self._warn("traffic came faster than it could be recorded, from that point on")
 
     def _run(self) -> None:
-        sessions = None
-        while True:
-            idle = sessions is None or self._queue.empty()
-            if (seen := self._queue.get()) is None:
-                break
+        idle = True
+        while (seen := self._queue.get()) is not None:
             if idle:
                 self._closing.wait(BATCH_SECONDS)
-            sessions = sessions or self._start()
-            self._guarded(self._take, sessions, *seen)
-        if sessions:
-            self._guarded(sessions.close, time.monotonic())
+            self._guarded(self._take, *seen)
+            idle = self._queue.empty()
+        if self._sessions:
+            self._guarded(self._sessions.close, time.monotonic())
 
-    def _take(self, sessions: "Sessions", exchange: Exchange, from_client: bool, chunk: bytes, at: float) -> None:
+    def _take(self, exchange: Exchange, from_client: bool, chunk: bytes, at: float) -> None:
         self._taken += len(chunk)
+        sessions = self._sessions = self._sessions or self._start()
         for data in sessions.frames(exchange, from_client, chunk):
             self._guarded(sessions.take, exchange, from_client, data, at)
         if not chunk and not from_client:
