@@ -66,3 +66,9 @@ def test_damage_to_a_corpus_file_costs_only_the_lines_it_touches(tmp_path_factor
         whole[:at] + data.draw(st.binary(max_size=9)) + whole[at + 1 :]
     )
     assert len(read_corpus([file]).sessions[0].calls) >= 1
+
+
+def test_a_manifest_with_a_nameless_tool_is_a_torn_line(tmp_path):
+    whole = (ROOT / "tests/samples/v1/corpus.jsonl").read_bytes()
+    (tmp_path / "a.jsonl").write_bytes(whole.replace(b'"name":"burn_book"', b'"name":[]'))
+    assert "1 torn line" in read_corpus([tmp_path]).problems[0]

@@ -246,3 +246,21 @@ def test_with_no_real_change_replay_reports_one_in_at_most_one_trial_of_twenty()
     assert sum(p_value(list(simulated(rng, 0))) <= 0.05 for _ in range(400)) <= 20
     found = compare(list(simulated(rng, 0.8)))
     assert found.verdict == "drift" and found.transitions[0].real and found.transitions[0].risky
+
+
+def test_fields_of_odd_types_or_sizes_stop_nothing(space):
+    then = {"timestamp": "2026-01-01T00:00:00Z"}
+    usages = [
+        {"cache_read_input_tokens": 5},
+        {"cache_read_input_tokens": 5},
+        {"input_tokens": 2**70},
+        {"input_tokens": -1},
+    ]
+    rows = [
+        row | then
+        for n, usage in enumerate(usages)
+        for row in (said("user", {"text": "Go"}), said("assistant", id=str(n), usage=usage))
+    ]
+    rows.append(said("user", {"type": "tool_result"}) | {"toolUseResult": {"agentId": ["x"]}})
+    rows.append({"type": "system", "subtype": "compact_boundary", "compactMetadata": {"preTokens": [1]}})
+    assert space.json("history", "check", "--source", session(space.home, *rows))["days"] == 1

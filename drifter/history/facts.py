@@ -146,7 +146,10 @@ class Facts:
             if b'"agentId"' in bytes(memoryview(line.tool_use_result)[:20_000]) and isinstance(
                 found := loose(line.tool_use_result), dict
             ):
-                outcome.agent_id, outcome.resolved_model = found.get("agentId"), found.get("resolvedModel")
+                outcome.agent_id, outcome.resolved_model = (
+                    _text(found.get("agentId")),
+                    _text(found.get("resolvedModel")),
+                )
             self.outcomes.append(outcome)
         if not results and line.typed_prompt():
             self._event(line, envelope, "prompt")
@@ -155,7 +158,7 @@ class Facts:
     def _system(self, line: Line, envelope: Envelope, thread: Thread) -> None:
         if line.subtype == "compact_boundary":
             thread.next_is = COLD
-            self._event(line, envelope, "compaction", (line.compact_metadata or {}).get("preTokens") or 0)
+            self._event(line, envelope, "compaction", (line.compact_metadata and line.compact_metadata.pre_tokens) or 0)
         elif line.subtype == "api_error" and (line.retry_attempt or 0) <= 1:
             self._event(line, envelope, "retried request")
         elif line.subtype == "stop_hook_summary":
@@ -171,6 +174,10 @@ class Facts:
             moment = str(loose(attachment.get("hookEvent", msgspec.Raw())))
             if moment.endswith("ToolUse"):
                 self._event(line, envelope, "tool hook", int(kind.endswith("error")), 1, moment)
+
+
+def _text(value: object) -> str | None:
+    return value if isinstance(value, str) else None
 
 
 def _most(known: int | None, new: int | None) -> int | None:
@@ -204,9 +211,7 @@ def _call(block: Block, envelope: Envelope) -> ToolCall:
     except ValueError:
         return call
     call.target = _digest(given.file_path) if isinstance(given.file_path, str) else None
-    call.detail, call.asked_model = (
-        one if isinstance(one, str) else None for one in (given.skill or given.subagent_type, given.model)
-    )
+    call.detail, call.asked_model = _text(given.skill or given.subagent_type), _text(given.model)
     if isinstance(given.command, str) and ("<<" in given.command or len(given.command) > 400):
         call.rewrite = _digest(_VARYING.sub("", given.command))
     elif isinstance(given.content, str) and _SCRATCH.search(str(given.file_path)):

@@ -99,8 +99,13 @@ def prices(store: Store) -> dict[str, list[float]]:
     bills: dict[str, list[dict[str, float]]] = defaultdict(list)
     for (detail,) in store.rows("SELECT detail FROM events WHERE kind = 'bill'"):
         model, used = json.loads(detail)
-        if isinstance(used, dict) and used.get("costUSD") and not used.get("webSearchRequests"):
-            bills[model.removesuffix("[1m]")].append(defaultdict(float, used))
+        sane = (
+            {key: n for key, n in used.items() if type(n) in (int, float) and n < 1e12}
+            if isinstance(used, dict)
+            else {}
+        )
+        if sane.get("costUSD") and not sane.get("webSearchRequests"):
+            bills[model.removesuffix("[1m]")].append(defaultdict(float, sane))
     found = {}
     for model, records in bills.items():
         for write in (1.25, 2):  # a bill does not say which tier its cache writes had

@@ -1,7 +1,7 @@
 """A line of a Claude Code transcript. The format is internal and changes, so all but the type is optional."""
 
 import re
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Raw, Struct
@@ -17,6 +17,8 @@ _DECLINED = re.compile(
     rb"user doesn't want|user rejected|[Pp]ermission to use|requested permissions|has been denied|interrupted by user"
     rb"|requires approval|was blocked"
 )
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 
 
 class Block(Struct, gc=False):
@@ -37,18 +39,18 @@ class Block(Struct, gc=False):
 
 
 class _Tiers(Struct, gc=False):
-    ephemeral_1h_input_tokens: int | None = None
+    ephemeral_1h_input_tokens: Count | None = None
 
 
 class _Details(Struct, gc=False):
-    thinking_tokens: int | None = None
+    thinking_tokens: Count | None = None
 
 
 class Usage(Struct, gc=False):
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
-    cache_read_input_tokens: int | None = None
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
     cache_creation: _Tiers | None = None
     output_tokens_details: _Details | None = None
 
@@ -64,6 +66,10 @@ class Message(Struct, gc=False):
     @property
     def blocks(self) -> list[Block]:
         return [Block("text", text=self.content)] if isinstance(self.content, str) else self.content
+
+
+class _Compaction(Struct, rename="camel", gc=False):
+    pre_tokens: Count | None = None
 
 
 class Line(Struct, rename="camel", gc=False):
@@ -91,12 +97,11 @@ class Line(Struct, rename="camel", gc=False):
     tool_use_result: Raw = Raw()
     attachment: dict[str, Raw] | None = None
     retry_attempt: int | None = None
-    hook_count: int | None = None
+    hook_count: Count | None = None
     hook_errors: list[Raw] | None = None
     duration_ms: float | None = None
-    compact_metadata: dict[str, Any] | None = None
+    compact_metadata: _Compaction | None = None
     model_usage: dict[str, Any] | None = None
-    start_time: float | None = None
     pr_url: str | None = None
 
     def typed_prompt(self) -> str:

@@ -124,7 +124,11 @@ def traces(store: Store, today: str) -> list[Trace]:
         )
         store.rows(query, first=first, today=today)
     results = {query: store.rows(query) for query in {metric.query for metric in METRICS}}
-    return [trace for metric in METRICS for trace in _traces(metric, [row for row in results[metric.query] if row[5]])]
+    return [
+        trace
+        for metric in METRICS
+        for trace in _traces(metric, [row for row in results[metric.query] if row[4] is not None and row[5]])
+    ]
 
 
 def _traces(metric: Metric, rows: list[tuple[str, str, str, str, float, float]]) -> Iterator[Trace]:

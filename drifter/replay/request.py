@@ -135,7 +135,7 @@ class Request(Struct, dict=True):
 
     @cached_property
     def tokens(self) -> frozenset[str]:
-        found = {token for _, token in leaves(self.plain) if isinstance(token, str) and token[0] != BOOLEAN}
+        found = {token for _, token in leaves(self.plain) if isinstance(token, str) and token[:1] != BOOLEAN}
         return frozenset(found - {token for _, token in self.made_up})
 
     @cached_property

@@ -46,7 +46,7 @@ def _across_servers(first: Request, second: Request) -> bool:
         return _paths_meet(first, second)
     if (first.rules.runs_code and second.paths) or (second.rules.runs_code and first.paths):
         return True
-    return any(token[0] in "su" and token in second.tokens for ids in first.ids.values() for token in ids)
+    return any(token[:1] in ("s", "u") and token in second.tokens for ids in first.ids.values() for token in ids)
 
 
 def _paths_meet(first: Request, second: Request) -> bool:
@@ -94,7 +94,7 @@ def _may_change_places(first: Event, second: Event) -> bool:
         request, named = event.request, set(words(event.request.rules.name))
         if not (request.rules.writes and request.rules.bounded and (request.tokens or request.made_up)):
             return False
-        texts = frozenset(token for token in request.tokens if token[0] != INTEGER)
+        texts = frozenset(token for token in request.tokens if token[:1] != INTEGER)
         if named & _CONCLUDING or _RUNNING_TOTAL.search(event.text) or _mentions(other, request, texts):
             return False
     if one.rules is two.rules:

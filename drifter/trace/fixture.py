@@ -93,8 +93,6 @@ def read_fixture(path: Path, cache: Path | None = None) -> Fixture:
         document = convert(raw, _Document, place)
         fixture.prompt, fixture.date = document.prompt or fixture.prompt, document.date or fixture.date
         if document.manifest:
-            if not all(isinstance(tool.get("name"), str) for tool in document.manifest.tools):
-                raise UsageError(f"{place(['manifest', 'tools'])}: every tool needs a `name`.")
             fixture.manifests[document.server] = document.manifest
         for index, response in enumerate(document.responses):
             if not isinstance(response.result.get("content"), list):

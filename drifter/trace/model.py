@@ -29,6 +29,10 @@ class Manifest(Struct, omit_defaults=True):
     resources: list[Json] = []
     templates: list[Json] = []
 
+    def __post_init__(self) -> None:
+        if not all(isinstance(tool.get("name"), str) for tool in self.tools):
+            raise ValueError("Every tool needs a `name`")
+
     def by_name(self) -> dict[str, Json]:
         return {tool["name"]: tool for tool in self.tools}
 

@@ -57,7 +57,7 @@ def properties(schema: Json) -> Json:
 
 def required(schema: Json) -> list[str]:
     found = schema.get("required")
-    return found if isinstance(found, list) else []
+    return [name for name in found if isinstance(name, str)] if isinstance(found, list) else []
 
 
 def input_schema(tool: Json) -> Json:
