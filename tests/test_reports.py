@@ -13,6 +13,7 @@ from support.workspace import ROOT
 from drifter.evaluate.conclude import conclude
 from drifter.evaluate.store import read_result
 from drifter.report import terminal
+from drifter.report.document import Table
 from drifter.report.experiment import experiment
 from drifter.report.junit import junit
 from drifter.report.markdown import markdown
@@ -34,6 +35,11 @@ def result(tmp_path):
 def test_terminal(result):
     terminal.show(experiment(result), text := io.StringIO())
     assert "\x1b" not in text.getvalue() and "[red]" in text.getvalue()
+
+
+def test_a_table_too_wide_for_the_terminal_becomes_lines():
+    terminal.show([Table(["tool", *"abc"], [["x" * 195, *"123"]])], text := io.StringIO())
+    assert text.getvalue().split() == ["tool", "x" * 195 + ",", "a", "1,", "b", "2,", "c", "3"]
 
 
 def test_markdown(result):

@@ -1,6 +1,7 @@
 """`record`, `run`, `report` and `score`, from the command line."""
 
 import json
+import os
 import shutil
 import signal
 import sys
@@ -238,3 +239,15 @@ def test_doctor_gives_a_fix_for_each_problem(recorded):
 )
 def test_a_mistake_is_exit_4_and_one_message(recorded, args, hint):
     assert hint in recorded.drifter(*args, code=4).stderr.splitlines()[-1]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="pseudo-terminals")
+@pytest.mark.parametrize("answer, code", [("y", 0), ("n", 6)])
+def test_at_a_terminal_each_tool_that_may_write_is_asked_about(space, answer, code):
+    keyboard, terminal = os.openpty()
+    space.callback(os.close, keyboard)
+    space.callback(os.close, terminal)
+    os.write(keyboard, f"y\n{answer}\n".encode())
+    process = space.start([*DRIFTER, "record"], stdin=terminal)
+    assert process.communicate()[1].count(b"`lend_book` may write") == 1
+    assert (process.returncode, "lend_book" in space.live_calls()) == (code, answer == "y")

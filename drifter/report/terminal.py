@@ -30,9 +30,18 @@ def show(blocks: Sequence[Block], file: TextIO) -> None:
 def _print(console: Console, block: Block) -> None:
     match block:
         case Line():
-            console.print(_text(block), soft_wrap=True)
+            # A command is left whole, so that it can be copied.
+            console.print(_text(block), soft_wrap=not console.is_terminal or "`drifter " in block.text)
         case Heading():
             console.print(Text("\n") + _text(Line(block.text, strong=True)), soft_wrap=True)
+        case Table() if block.rows and _narrowest(block) > console.width:
+            for row in block.cells:
+                cells = zip(block.headers, row, strict=True)
+                console.print(
+                    Text(", ").join(
+                        Text.assemble((f"{name} " if name else "", "dim"), _text(cell)) for name, cell in cells
+                    )
+                )
         case Table() if block.rows:
             grid = Grid(box=None, show_header=any(block.headers), header_style="dim", padding=(0, 0, 0, 2))
             for index, header in enumerate(block.headers):
@@ -48,3 +57,9 @@ def _print(console: Console, block: Block) -> None:
         case Chart():
             for name, values in block.series.items():
                 console.print(_text(Line(f"  {sparkline(values)}  {name}")), soft_wrap=True)
+
+
+def _narrowest(table: Table) -> int:
+    """The width below which a table would have to break its words."""
+    columns = zip(table.headers, *([cell.text for cell in row] for row in table.cells), strict=True)
+    return sum(2 + max(map(len, " ".join(column).split()), default=0) for column in columns)
