@@ -9,10 +9,10 @@ from drifter.base.errors import UsageError
 MAX_BYTES = 256 << 20
 
 
-def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
+def read_bytes(path: Path) -> bytes:
     try:
-        if path.stat().st_size > limit:
-            raise UsageError(f"{path} is larger than the limit of {limit >> 20} MB. Split it, or leave part out.")
+        if path.stat().st_size > MAX_BYTES:
+            raise UsageError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB. Split it, or leave part out.")
         return path.read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None

@@ -51,14 +51,19 @@ def run_experiment(plan: Plan, progress: Progress = lambda _: None) -> Result:
                 progress(f"run {done + 1}: {turns[0].setting.task.id}, {turns[0].name or 'baseline'}")
                 player.play_all([(turn.setting, turn.arm) for turn in turns], lambda n, run: keep(turns[n], run))
             result.stopped = player.stopped
-            conclude(result, classifier)
-            for setting in plan.settings if plan.options.blame else ():
-                for comparison in setting.record.comparisons:
-                    if "fail" in (comparison.behavior.verdict, comparison.task.verdict) and comparison.changes:
-                        progress(f"blame: {setting.task.id}, {comparison.name}")
-                        comparison.blame = blame(setting, comparison, result.rule, player)
+            if plan.options.blame:
+                conclude(result, classifier)
+                _blame_failures(plan, player, progress)
         journal.finish(conclude(result, classifier))
     return result
+
+
+def _blame_failures(plan: Plan, player: Player, progress: Progress) -> None:
+    for setting in plan.settings:
+        for comparison in setting.record.comparisons:
+            if "fail" in (comparison.behavior.verdict, comparison.task.verdict) and comparison.changes:
+                progress(f"blame: {setting.task.id}, {comparison.name}")
+                comparison.blame = blame(setting, comparison, plan.result.rule, player)
 
 
 def _wanted(plan: Plan) -> Iterator[_Turn]:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from drifter.base.errors import UsageError, suggest
 from drifter.base.text import amount, count
-from drifter.history.incidents import Incident, scan, shifted
+from drifter.history.incidents import Incident, next_id, scan, shifted
 from drifter.history.metrics import METRICS, Trace, traces
 from drifter.history.store import Store
 
@@ -48,7 +48,7 @@ def check(store: Store, today: str, sources: Sequence[Path], unreadable: list[st
             alerts = [_described(store, *found, sources) for found in scan(traces(store, today), incidents)]
             for kind, key, text in (*_blindness(store, unreadable), *_substitutions(store, today)):
                 if not any((one.kind, one.key) == (kind, key) for one in incidents):
-                    number = 1 + max((one.id for one in incidents), default=0)
+                    number = next_id(incidents)
                     alerts.append(Incident(number, kind, today, today, "closed", key=key, text=text))
                     alerts[-1].version = store.one("SELECT version FROM responses ORDER BY time DESC LIMIT 1")
                     incidents.append(alerts[-1])
@@ -176,7 +176,7 @@ def add_incident(store: Store, kind: str, since: str, until: str | None) -> Inci
         raise UsageError("--until is the first day after the incident, so it must come after its start.")
     with store.writing():
         incidents = read_incidents(store)
-        number = 1 + max((one.id for one in incidents), default=0)
+        number = next_id(incidents)
         incidents.append(Incident(number, kind, since, until, "closed" if until else "open", text="added by hand"))
         write_incidents(store, incidents)
     return incidents[-1]

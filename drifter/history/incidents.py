@@ -37,6 +37,10 @@ class Incident(Struct):
         return shifted(self.since, -slack) <= day and (self.until is None or day < self.until)
 
 
+def next_id(incidents: list[Incident]) -> int:
+    return 1 + max((one.id for one in incidents), default=0)
+
+
 def shifted(day: str, days: int) -> str:
     return date.fromordinal(min(max(date.fromisoformat(day).toordinal() + days, 1), date.max.toordinal())).isoformat()
 
@@ -55,7 +59,7 @@ def scan(traces: list[Trace], incidents: list[Incident]) -> list[tuple[Incident,
             if (incident.state, incident.key, incident.kind) == ("open", trace.key, trace.metric.kind):
                 _settle(incident, trace)
         while new := _first_unexplained(trace, own, bar):
-            new.id = 1 + max((one.id for one in incidents), default=0)
+            new.id = next_id(incidents)
             _settle(new, trace)
             own.append(new)
             incidents.append(new)

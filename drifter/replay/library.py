@@ -18,7 +18,7 @@ from drifter.trace.schema import input_schema
 from drifter.trace.shape import Shaper, declared_names
 
 Ignored = Mapping[str, Mapping[str, Collection[str]]]  # by server, then by tool
-_SAMPLES = 5000
+_SAMPLES_WITH_RESULTS = 500
 
 
 class Library:
@@ -101,7 +101,7 @@ class Library:
                 if recording.store == "corpus":
                     tool = self.tools[server][call.name]
                     arguments = stand_ins.arguments(call.arguments, input_schema(tool))
-                    result = stand_ins.result(call, arguments, None) if len(found) < _SAMPLES // 10 else None
+                    result = stand_ins.result(call, arguments, None) if len(found) < _SAMPLES_WITH_RESULTS else None
                     call = replace(call, arguments=arguments, result=result)
                 found.append(call)
         return found
