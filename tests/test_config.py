@@ -11,9 +11,6 @@ from drifter.config.edit import add_task
 from drifter.config.model import Task
 from drifter.config.project import load
 from drifter.evaluate.setting import Options, rule_of
-from drifter.evaluate.store import read_result
-from drifter.trace.corpus import read_corpus
-from drifter.trace.fixture import read_fixture, render_fixture
 
 TYPED = """\
 # our servers
@@ -112,14 +109,3 @@ def test_any_json_survives_yaml(value):
 
 def test_the_example_config_is_valid():
     assert load(str(ROOT / "drifter.yaml.example")).config.tasks
-
-
-def test_what_version_1_stored_still_opens():
-    samples = ROOT / "tests/samples/v1"
-    corpus = read_corpus([samples / "corpus.jsonl"])
-    assert ([call.name for call in corpus.sessions[0].calls], corpus.problems) == (
-        ["find_books", "lend_book", "get_loan"],
-        [],
-    )
-    assert render_fixture(read_fixture(samples / "fixture.yaml")) == (samples / "fixture.yaml").read_text()
-    assert read_result(samples / "result.json").tasks[0].comparisons[0].behavior.verdict == "fail"

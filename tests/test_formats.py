@@ -1,0 +1,75 @@
+"""What a release stored opens, whole, in this one. The samples were written by that release, and never change."""
+
+import contextlib
+import json
+import shutil
+import sqlite3
+
+import pytest
+from support.workspace import ROOT
+
+from drifter.trace.corpus import read_corpus
+from drifter.trace.fixture import read_fixture, render_fixture
+
+SAMPLES = ROOT / "tests/samples/v1"
+
+
+def test_the_corpus():
+    corpus = read_corpus([SAMPLES / "corpus.jsonl"])
+    assert [call.name for call in corpus.sessions[0].calls] == ["find_books", "lend_book", "get_loan"]
+    assert corpus.problems == []
+
+
+def test_a_fixture():
+    assert render_fixture(read_fixture(SAMPLES / "fixture.yaml")) == (SAMPLES / "fixture.yaml").read_text()
+
+
+def test_a_result(space):
+    assert space.json("report", SAMPLES / "result.json", code=1) == json.loads((SAMPLES / "result.json").read_bytes())
+
+
+def test_an_interrupted_experiment(space):
+    shutil.copytree(SAMPLES / "interrupted", space.root / ".drifter/experiments/one")
+    assert space.json("report", code=6)["tasks"][0]["comparisons"][0]["behavior"]["baseline"] == {"hits": 3, "runs": 3}
+
+
+def test_a_golden_cycle(space):
+    shutil.copytree(SAMPLES / "watch", space.root / ".drifter/watch")
+    (space.root / "fixtures").mkdir()
+    shutil.copy(SAMPLES / "fixture.yaml", space.root / "fixtures/lend.yaml")
+    space.env["DRIFTER_KEY"] = "sample"
+    found = space.json("watch", "--yes", "--repeats", 2)
+    assert (found["cycle"], found["golden"]) == (2, [1])
+    assert [track["values"] for track in found["tracks"] if track["signal"] == "on course"] == [[1, 1]]
+
+
+def test_the_history(space):
+    space.env["DRIFTER_DATA_DIR"] = str(space.home)
+    with contextlib.closing(sqlite3.connect(space.home / "history.sqlite")) as db:
+        db.executescript((SAMPLES / "history.sql").read_text(encoding="utf-8"))
+    totals = space.json("history", "report", "--all")["totals"]
+    assert (totals["responses"], totals["tool_calls"], totals["tokens"]["output"]) == (18, 18, 5192)
+    assert [one["kind"] for one in space.json("history", "status")["incidents"]] == ["tool-errors"]
+
+
+def test_a_wired_client(space):
+    shutil.copy(SAMPLES / "wired.json", client := space.root / ".mcp.json")
+    space.drifter("init", "--unwire", "--yes")
+    assert json.loads(client.read_text())["mcpServers"] == {
+        "db": {"command": "db-server", "args": ["--port", "5432"]},
+        "web": {"type": "http", "url": "https://mcp.example.com/mcp", "headers": {"X-Team": "a"}},
+    }
+
+
+@pytest.mark.parametrize(
+    "sample, place, command",
+    [
+        ("fixture.yaml", "fixtures/lend.yaml", "run"),
+        ("result.json", ".drifter/experiments/one/plan.json", "report"),
+        ("watch/cycle-000001.json", ".drifter/watch/cycle-000001.json", "watch report"),
+    ],
+)
+def test_a_newer_format_asks_for_an_upgrade(space, sample, place, command):
+    (path := space.root / place).parent.mkdir(parents=True)
+    path.write_bytes((SAMPLES / sample).read_bytes().replace(b"1", b"2", 1))
+    assert "newer Drifter" in space.drifter(*command.split(), code=4).stderr
