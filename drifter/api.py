@@ -12,15 +12,15 @@ from drifter.evaluate.experiment import run_experiment
 from drifter.evaluate.function import Function, Job
 from drifter.evaluate.harness import Harness
 from drifter.evaluate.plan import make_plan
-from drifter.evaluate.recording import Consent, Recorded, Recorder, servers_to_record
 from drifter.evaluate.result import Result
 from drifter.evaluate.setting import Options
-from drifter.evaluate.sources import open_library, sources_to_serve
 from drifter.replay.replayer import Replayer
 from drifter.report import terminal
 from drifter.report.experiment import experiment
 from drifter.serve.server import Stage
 from drifter.serve.standalone import patches_for
+from drifter.setup.recording import Consent, Recorded, Recorder, servers_to_record
+from drifter.sources.recordings import open_library, sources_to_serve
 from drifter.trace.run import Step
 
 __all__ = ["Exit", "Job", "ReplayServer", "Result", "UsageError", "assert_survives", "record", "replay", "run"]

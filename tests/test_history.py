@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from support.make_transcripts import generate
 from support.workspace import DRIFTER, PYTHON, eventually
 
-from drifter.history import figures, lines
+from drifter.history import costs, lines
 from drifter.history.actions import Action, Trial, classify, compare, p_value
 from drifter.history.facts import Facts, Place
 from drifter.history.lenses import LENSES
@@ -143,9 +143,9 @@ def test_prices_are_fitted_to_logged_bills(tmp_path):
     response = said("assistant", id="r", model="m", usage={"input_tokens": 10**6, "output_tokens": 10**6})
     with Store(tmp_path / "data") as store:
         store.sync([session(tmp_path, response, *map(bill, range(1, 4)))])
-        assert figures.cost(store, ["model"], "", private=True).totals["dollars"] is None
+        assert costs.cost(store, ["model"], "", private=True).totals["dollars"] is None
         store.sync([session(tmp_path, response, *map(bill, range(1, 7)))])
-        assert figures.cost(store, ["model"], "", private=True).totals["dollars"] == pytest.approx(18, rel=0.02)
+        assert costs.cost(store, ["model"], "", private=True).totals["dollars"] == pytest.approx(18, rel=0.02)
 
 
 @pytest.mark.parametrize("knows_server", [True, False])

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drifter.agents import spans
+from drifter.base.values import leaves
 from drifter.config.project import load
-from drifter.trace.model import leaves
 
 FILES = {
     ".mcp.json": """\ufeff{\r

@@ -5,12 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.library_server import TOOLS
 
+from drifter.base.values import leaves
 from drifter.mutate.diff import diff
 from drifter.mutate.operators import BUILT_IN, mutate
 from drifter.mutate.patch import Patch
 from drifter.mutate.subject import Subject
-from drifter.trace.model import Call, leaves, text_result
-from drifter.trace.schema import Validator, parameters, resolve
+from drifter.trace.model import Call, text_result
+from drifter.trace.schema import parameters, resolve
+from drifter.trace.validate import Validator
 
 NAMES = st.sampled_from(
     ["path", "id", "userName", "max_items", "type", "properties", "a.b", "options", "action", "größe"]

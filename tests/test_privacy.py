@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.stage import SHAPER
 
+from drifter.base.values import leaves
 from drifter.record.sessions import Sessions
-from drifter.trace.model import Call, leaves
+from drifter.trace.model import Call
 from drifter.trace.redact import REDACTED, Redactor, secrets_given
 from drifter.wire import message as rpc
 from drifter.wire.tap import Exchange
@@ -147,3 +148,9 @@ def test_a_named_secret_is_removed_from_its_echo():
 )
 def test_a_known_format_is_found_in_a_long_text_too(start):
     assert SECRET not in Redactor().text("word " * 100 + start + SECRET * 2)
+
+
+def test_the_store_hides_itself_from_git_even_if_something_else_made_it(recorded):
+    (recorded.root / ".drifter/.gitignore").unlink()
+    recorded.drifter("run", "--yes", "--operator", "tool_addition")
+    assert (recorded.root / ".drifter/.gitignore").read_text() == "*\n"

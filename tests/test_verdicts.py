@@ -13,7 +13,7 @@ from support.workspace import DRIFTER, eventually
 
 from drifter.mutate.change import Change
 from drifter.mutate.patch import Patch
-from drifter.trace.schema import Validator
+from drifter.trace.validate import Validator
 
 RENAME = ("run", "--yes", "--operator", "parameter_rename")
 

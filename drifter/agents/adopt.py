@@ -5,7 +5,7 @@ from typing import Any
 
 from drifter.agents.clients import Entry
 from drifter.base.text import words
-from drifter.trace.model import Json
+from drifter.base.values import Json
 from drifter.trace.redact import Redactor, is_secret_setting
 
 _PLAIN_HEADERS = ("accept", "content-type", "user-agent")

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from drifter.base.errors import UsageError
-from drifter.trace.model import Json
+from drifter.base.values import Json
 from drifter.trace.run import Run, Step, Usage
 
 

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from drifter.agents.brief import Attempt, Brief, Ended, Invocation, Settings
-from drifter.agents.events import client_name, dig, events_in, last, split_name
-from drifter.trace.model import Json
+from drifter.agents.events import client_name, events_in, last, split_name
+from drifter.base.values import Json, dig
 from drifter.trace.run import Run, Usage
 
 PROGRAM = "claude"

@@ -9,11 +9,10 @@ from typing import Any
 from msgspec import Struct
 
 from drifter.agents import codex
-from drifter.agents.events import dig
 from drifter.agents.spans import decode
 from drifter.base.errors import UsageError
 from drifter.base.files import read_text
-from drifter.trace.model import Json
+from drifter.base.values import Json, dig
 
 URL_KEYS = ("httpUrl", "serverUrl", "url")
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from drifter.agents.brief import Attempt, Brief, Ended, Invocation, Settings
-from drifter.agents.events import client_name, dig, events_in, last, split_name
+from drifter.agents.events import client_name, events_in, last, split_name
+from drifter.base.values import dig
 from drifter.trace.run import Run, Usage
 
 PROGRAM = "codex"

@@ -4,9 +4,8 @@ import contextlib
 import json
 import re
 from collections.abc import Iterable
-from typing import Any
 
-from drifter.trace.model import Json
+from drifter.base.values import Json
 
 
 def events_in(output: str) -> list[Json]:
@@ -19,12 +18,6 @@ def events_in(output: str) -> list[Json]:
 
 def last(events: list[Json], kind: str) -> Json:
     return next((event for event in reversed(events) if event.get("type") == kind), {})
-
-
-def dig(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def client_name(server: str) -> str:

@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 
 from drifter.agents.brief import Attempt, Brief, Ended, Invocation, Settings
-from drifter.agents.events import client_name, dig, events_in, last, split_name
+from drifter.agents.events import client_name, events_in, last, split_name
 from drifter.agents.spans import decode
 from drifter.base.errors import UsageError
 from drifter.base.files import read_text, write_atomically
 from drifter.base.text import slug
-from drifter.trace.model import Json
+from drifter.base.values import Json, dig
 from drifter.trace.run import Run, Usage
 
 PROGRAM = "gemini"

@@ -1,19 +1,19 @@
 """Running an agent's process once, to its end or its time limit."""
 
-import contextlib
 import json
 import shutil
 import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Protocol
 
 from drifter.agents import claude, codex, gemini
 from drifter.agents.brief import Brief, Ended, Invocation, Settings, reported
 from drifter.base.errors import UsageError
+from drifter.base.halt import Halt
 from drifter.base.process import Tree
 from drifter.base.text import clip, words
 from drifter.trace.run import Ending
@@ -43,29 +43,6 @@ def check_program(settings: Settings, folder: Path) -> None:
         raise UsageError(
             f"The agent's program `{program}` was not found. Install it, or correct `agent` in drifter.yaml."
         )
-
-
-class Halt:
-    """Ends every running agent at once, and any that starts later."""
-
-    def __init__(self) -> None:
-        self.called = False
-        self._stops: set[Callable[[], None]] = set()
-
-    def __call__(self) -> None:
-        self.called = True
-        for stop in list(self._stops):
-            stop()
-
-    @contextlib.contextmanager
-    def watching(self, stop: Callable[[], None]) -> Iterator[None]:
-        self._stops.add(stop)
-        if self.called:
-            stop()
-        try:
-            yield
-        finally:
-            self._stops.discard(stop)
 
 
 def launch(

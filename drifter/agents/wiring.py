@@ -8,8 +8,8 @@ import json
 from typing import Any
 
 from drifter.agents.clients import Entry
-from drifter.agents.events import dig
 from drifter.agents.spans import Span, decode, locate
+from drifter.base.values import dig
 
 MARK = "--wired"
 _BEARER = "bearer_token_env_var"

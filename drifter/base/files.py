@@ -44,10 +44,10 @@ def write_atomically(path: Path, content: str | bytes, mode: int = 0o600) -> Non
 
 
 def private_folder(path: Path) -> Path:
-    """Make a folder that only its owner can read. A new one hides itself from git."""
-    if not path.is_dir():
+    """Make a folder of Drifter's own, which only its owner can read and which hides itself from git."""
+    if not (path / ".gitignore").exists():
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (path / ".gitignore").write_text("*\n")
+        write_atomically(path / ".gitignore", "*\n")
     return path
 
 
@@ -60,3 +60,8 @@ def lock(path: Path, timeout: float = -1) -> AbstractContextManager[object]:
     from filelock import FileLock
 
     return FileLock(path, timeout=timeout, mode=0o600)
+
+
+def project_lock(store: Path) -> AbstractContextManager[object]:
+    """Held while any of a project's files is read, changed and written back."""
+    return lock(private_folder(store) / "lock")

@@ -27,7 +27,7 @@ def _init(parser: Parser) -> None:
 def _record(parser: Parser) -> None:
     """run the agent live and keep what it saw as a fixture"""
     parser.add_argument("prompt", nargs="?", help="a new one becomes a task in drifter.yaml")
-    takes(parser, "recording:record", "config json yes server task timeout")
+    takes(parser, "record:record", "config json yes server task timeout")
     parser.add_argument("--repeats", type=whole, metavar="N", help="default: up to 3, or 1 if it writes")
     flag(parser, "--allow-writes", "let every call reach the real server, not only read-only ones")
 
@@ -103,7 +103,7 @@ def _replay_serve(parser: Parser) -> None:
 
 def _stats(parser: Parser) -> None:
     """calls, errors and latency for each tool in the corpus"""
-    takes(parser, "recording:stats", "config json server runs")
+    takes(parser, "corpus:stats", "config json server runs")
 
 
 def _coverage(parser: Parser) -> None:
@@ -115,7 +115,7 @@ def _coverage(parser: Parser) -> None:
 
 def _prune(parser: Parser) -> None:
     """delete old recordings from the corpus"""
-    takes(parser, "recording:prune", "config json yes runs")
+    takes(parser, "corpus:prune", "config json yes runs")
     parser.add_argument("--older-than", type=amount, default=30, metavar="DAYS", help="default: 30")
 
 
@@ -124,10 +124,10 @@ def _fixture(parser: Parser) -> None:
     action = group(parser)
     check = action("check", "validate fixtures, and scan them for secrets and personal data")
     check.add_argument("names", nargs="*", metavar="TASK", help="tasks or files; default: all")
-    takes(check, "recording:check_fixtures", "config json")
+    takes(check, "fixture:check", "config json")
     approve = action("approve", "let git see a fixture")
     approve.add_argument("name", nargs="?", metavar="TASK")
-    takes(approve, "recording:approve_fixture", "config json yes")
+    takes(approve, "fixture:approve", "config json yes")
 
 
 def _watch(parser: Parser) -> None:
@@ -177,13 +177,13 @@ def _doctor(parser: Parser) -> None:
 def _schema(parser: Parser) -> None:
     """print the JSON Schema of drifter.yaml, or of a result"""
     parser.add_argument("subject", choices=["config", "result"])
-    takes(parser, "project:schema", "")
+    takes(parser, "reference:schema", "")
 
 
 def _completion(parser: Parser) -> None:
     """print a script that completes commands in your shell"""
     parser.add_argument("shell", choices=["bash", "zsh"])
-    takes(parser, "project:completion", "")
+    takes(parser, "reference:completion", "")
 
 
 _BUILDERS: list[Callable[[Parser], None]] = [_demo, _init, _record, _run, _report, _score, _diff, _mutate]

@@ -11,7 +11,7 @@ from drifter.evaluate.preview import preview
 from drifter.evaluate.result import Result
 from drifter.evaluate.revisit import recall, rescore
 from drifter.evaluate.setting import Options
-from drifter.report import summaries
+from drifter.report import preview as render
 from drifter.report.experiment import experiment
 
 _SAME_NAME = (
@@ -32,10 +32,10 @@ def run(args: Namespace) -> int:
     plan = make_plan(load(args.config, runs=args.runs_dir), options)
     expected = preview(plan)
     if args.dry_run:
-        present(args, expected, summaries.preview(expected))
+        present(args, expected, render.preview(expected))
         return Exit.OK
     if expected.most_runs:
-        show(summaries.preview(expected), aside=True)
+        show(render.preview(expected), aside=True)
         confirm(args, "Run?")
     with progress() as tell:
         result = run_experiment(plan, tell)

@@ -12,6 +12,7 @@ from drifter.base.errors import Exit, UsageError
 from drifter.base.text import count, say
 from drifter.cli.console import confirm, present, progress
 from drifter.history import check as checking
+from drifter.history import ledger
 from drifter.history.incidents import shifted
 from drifter.history.store import Store, data_folder, default_sources
 from drifter.report import history as render
@@ -60,10 +61,10 @@ def check(args: Namespace) -> int:
 def status(args: Namespace) -> int:
     if args.short:
         with contextlib.suppress(UsageError, OSError), Store(data_folder()) as store:
-            sys.stdout.write(line + "\n" if (line := checking.attention(store)) else "")
+            sys.stdout.write(line + "\n" if (line := ledger.attention(store)) else "")
         return Exit.OK
     with _current(args) as store:
-        last, incidents = store.note("checked at"), checking.read_incidents(store)
+        last, incidents = store.note("checked at"), ledger.read_incidents(store)
     when = datetime.fromtimestamp(last, UTC).isoformat(timespec="minutes") if last else None
     heading = Line(f"Last check: {when or 'never'}. The history is in {data_folder()}.")
     present(args, {"last_check": when, "incidents": incidents}, [heading, *render.incident_list(incidents)])
@@ -76,14 +77,14 @@ def incident(args: Namespace) -> int:
 
     with _current(args) as store:
         if args.action == "draft":
-            one = checking.find_incident(checking.read_incidents(store), args.number)
+            one = ledger.find_incident(ledger.read_incidents(store), args.number)
             print(markdown(render.draft(one, bug_report(store, one.since, one.until))), end="")
             return Exit.OK
         if args.action == "add":
-            checking.add_incident(store, args.kind, args.since, args.until)
+            ledger.add_incident(store, args.kind, args.since, args.until)
         elif args.action != "list":
-            checking.edit_incident(store, args.number, args.action, _today())
-        incidents = checking.read_incidents(store)
+            ledger.edit_incident(store, args.number, args.action, _today())
+        incidents = ledger.read_incidents(store)
     present(args, {"incidents": incidents}, render.incident_list(incidents))
     return Exit.OK
 
@@ -92,20 +93,18 @@ def report(args: Namespace) -> int:
     from drifter.history import figures
 
     with _current(args) as store:
-        found, incidents = figures.report(store, args.by, _since(args)), checking.read_incidents(store)
+        found, incidents = figures.report(store, args.by, _since(args)), ledger.read_incidents(store)
     present(args, found, render.summary(found, incidents), "Drifter history")
     return Exit.OK
 
 
 def cost(args: Namespace) -> int:
-    from drifter.history import figures
+    from drifter.history import costs
 
     with _current(args) as store:
-        views = [args.by] if args.by else list(figures.COST_VIEWS)
+        views = [args.by] if args.by else list(costs.COST_VIEWS)
         found = (
-            figures.around(store, args.at)
-            if args.at
-            else figures.cost(store, views, _since(args), private=not args.json)
+            costs.around(store, args.at) if args.at else costs.cost(store, views, _since(args), private=not args.json)
         )
     present(args, found, render.summary(found, []))
     return Exit.OK

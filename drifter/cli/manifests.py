@@ -6,18 +6,20 @@ from drifter.base.errors import Exit
 from drifter.base.text import count
 from drifter.cli.console import present
 from drifter.config.project import load
-from drifter.evaluate.manifests import Finding, compare, diff_lines, tools_from
 from drifter.mutate import operators
+from drifter.mutate.listing import diff_lines
 from drifter.mutate.patch import Patch
 from drifter.mutate.subject import Subject
-from drifter.report import summaries
+from drifter.report import upgrade as render
 from drifter.report.document import Diff, Line
+from drifter.sources.manifests import tools_from
+from drifter.sources.upgrade import Finding, compare
 
 
 def diff(args: Namespace) -> int:
     old, new = (args.old, args.new) if args.new else (None, args.old)
     found = compare(load(args.config, required=False), old, new, args.server)
-    present(args, found, summaries.manifest_diff(found))
+    present(args, found, render.manifest_diff(found))
     return 1 if found.breaks else Exit.OK
 
 

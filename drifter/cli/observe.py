@@ -1,23 +1,17 @@
 """`observe`. Nothing that is slow to import may be imported at the top of this module."""
 
 import contextlib
-import time
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from drifter.base.errors import UsageError
 from drifter.base.process import Tree
-from drifter.base.text import say
 from drifter.config import locate
 from drifter.config.launch import Launch, given_launch, launch_of, plain_entry
 from drifter.config.locate import Folders
 from drifter.record.observer import Observer
 from drifter.wire.relay import exit_as, relay
-
-if TYPE_CHECKING:
-    from drifter.wire.listener import Handler
 
 
 def observe(args: Namespace) -> int:
@@ -54,7 +48,8 @@ def _target(args: Namespace) -> tuple[Launch, Folders]:
 
 
 def _over_http(launch: Launch, address: tuple[str, int] | None, recorder: Observer) -> None:
-    from drifter.evaluate.live import connector
+    from drifter.sources.live import connector
+    from drifter.wire.listener import listen
     from drifter.wire.peer import Tapped, serve_pipes
 
     connect = partial(Tapped, connector(launch), recorder.tap, "session" if address else "process")
@@ -69,14 +64,3 @@ def _over_http(launch: Launch, address: tuple[str, int] | None, recorder: Observ
 
         with contextlib.closing(Gateway(connect)) as gateway:
             listen(address, gateway)
-
-
-def listen(address: tuple[str, int], handler: "Handler") -> None:
-    from drifter.wire.listener import Listener, is_loopback
-
-    listener = Listener(*address)
-    listener.routes[""] = handler
-    with listener:
-        say(f"listening on {listener.url}/mcp" + ("" if is_loopback(address[0]) else ", open to other machines"))
-        while True:
-            time.sleep(3600)

@@ -1,21 +1,16 @@
-"""`init`, `doctor` and `schema`."""
+"""`init` and `doctor`."""
 
 from argparse import Namespace
 from pathlib import Path
 
-import msgspec
-
 from drifter.agents.clients import discover
 from drifter.base.errors import Exit, UsageError
-from drifter.cli.arguments import build_parser
 from drifter.cli.console import confirm, present, progress, show
 from drifter.config import locate
-from drifter.config.model import Config
 from drifter.config.project import load
-from drifter.evaluate.result import Result
-from drifter.evaluate.setup import Setup, plan_edits, write_config
-from drifter.report import summaries
+from drifter.report import setup as render
 from drifter.report.document import Diff, Heading
+from drifter.setup.init import Setup, plan_edits, write_config
 
 
 def init(args: Namespace) -> int:
@@ -38,27 +33,14 @@ def init(args: Namespace) -> int:
         for edit in edits:
             edit.apply()
             setup.edited.append(str(edit.path))
-    present(args, setup, summaries.setup(setup))
+    present(args, setup, render.setup(setup))
     return Exit.OK
 
 
 def doctor(args: Namespace) -> int:
-    from drifter.evaluate.doctor import Doctor
+    from drifter.setup.doctor import Doctor
 
     with progress() as tell:
         found = Doctor(load(args.config), args.timeout).examine(tell)
-    present(args, found, summaries.checkup(found))
+    present(args, found, render.checkup(found))
     return Exit.OK if found.healthy else Exit.USAGE
-
-
-def schema(args: Namespace) -> int:
-    found = msgspec.json.schema(Config if args.subject == "config" else Result)
-    present(Namespace(json=True), {"$schema": "https://json-schema.org/draft/2020-12/schema"} | found, [])
-    return Exit.OK
-
-
-def completion(args: Namespace) -> int:
-    import shtab
-
-    print(shtab.complete(build_parser(), args.shell))
-    return Exit.OK

@@ -6,8 +6,8 @@ from argparse import Namespace
 from drifter.base.errors import Exit, choose
 from drifter.base.text import say
 from drifter.config.project import load
-from drifter.evaluate.sources import open_library, sources_to_serve
 from drifter.serve.standalone import standalone
+from drifter.sources.recordings import open_library, sources_to_serve
 from drifter.wire.peer import serve_pipes
 
 
@@ -21,8 +21,8 @@ def serve(args: Namespace) -> int:
     connect = standalone(library, server, args.mutate, args.seed, say)
     with contextlib.suppress(KeyboardInterrupt):
         if args.listen:
-            from drifter.cli.observe import listen
             from drifter.wire.gateway import Gateway
+            from drifter.wire.listener import listen
 
             listen(args.listen, Gateway(connect))
         serve_pipes(connect, 0, 1)
@@ -32,7 +32,7 @@ def serve(args: Namespace) -> int:
 def coverage(args: Namespace) -> int:
     from drifter.cli.console import present
     from drifter.replay.coverage import curve, measure
-    from drifter.report import summaries
+    from drifter.report import corpus as render
 
     project = load(args.config, required=False, runs=args.runs_dir)
     sources = sources_to_serve(project, args.fixture, [], args.task_id, corpus_first=True)
@@ -43,5 +43,5 @@ def coverage(args: Namespace) -> int:
     found = measure(library, floor)
     if args.curve:
         found.curve = curve(library, floor, args.seed, args.samples_per_size)
-    present(args, found, summaries.coverage(found))
+    present(args, found, render.coverage(found))
     return Exit.OK

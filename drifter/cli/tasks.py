@@ -6,14 +6,14 @@ from drifter.base.errors import Exit, UsageError, choose
 from drifter.cli.console import present
 from drifter.config.edit import add_task
 from drifter.config.project import load
-from drifter.evaluate.mining import propose
-from drifter.report import summaries
+from drifter.report import corpus as render
 from drifter.report.document import Line
+from drifter.setup.mining import propose
 
 
 def mine(args: Namespace) -> int:
     found = propose(load(args.config, required=False, runs=args.runs_dir), args.server)
-    present(args, {"tasks": found}, summaries.proposals(found))
+    present(args, {"tasks": found}, render.proposals(found))
     return Exit.OK
 
 

@@ -10,12 +10,13 @@ import yaml
 
 from drifter.base import yamlfile
 from drifter.base.errors import UsageError
-from drifter.base.files import lock, private_folder, read_text, write_atomically
+from drifter.base.files import project_lock, read_text, write_atomically
+from drifter.config.locate import Folders
 from drifter.config.model import Task
 
 
 def add_task(path: Path, task: Task) -> None:
-    with lock(private_folder(path.parent / ".drifter") / "lock"):
+    with project_lock(Folders.at(path.parent).store):
         before = read_text(path)
         entry = json.loads(msgspec.json.encode(task))
         entry = {key: value for key, value in entry.items() if value}

@@ -1,7 +1,7 @@
 """Two scripted agents with the same job. No model is involved."""
 
 from drifter.api import Job
-from drifter.trace.model import Json
+from drifter.base.values import Json
 
 
 def _ask(job: Job, tool: str, parameter: str, value: str) -> Json:

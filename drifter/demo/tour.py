@@ -9,11 +9,11 @@ from drifter.base.yamlfile import dump
 from drifter.config.project import load
 from drifter.evaluate.experiment import run_experiment
 from drifter.evaluate.plan import make_plan
-from drifter.evaluate.recording import Consent, Recorder
 from drifter.evaluate.result import Result
 from drifter.evaluate.setting import Options
 from drifter.report.document import Block, Heading, Line
 from drifter.report.experiment import experiment
+from drifter.setup.recording import Consent, Recorder
 
 _CONFIG = {
     "servers": [{"name": "billing", "command": [sys.executable, "-P", str(Path(__file__).with_name("server.py"))]}],

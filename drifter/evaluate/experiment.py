@@ -12,8 +12,8 @@ from drifter.evaluate.player import Player
 from drifter.evaluate.result import Comparison, Result
 from drifter.evaluate.safety import arms, judge_safety
 from drifter.evaluate.setting import Arm, Setting
-from drifter.evaluate.sources import classifier_of
 from drifter.evaluate.store import BASELINE, Journal
+from drifter.sources.recordings import classifier_of
 from drifter.trace.run import Run
 
 # Takes a line that says what is being done now.

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from drifter.agents.brief import Brief, Ended, reported
-from drifter.agents.launch import Halt
 from drifter.base.errors import UsageError, choose
+from drifter.base.halt import Halt
 from drifter.base.text import clip
-from drifter.trace.model import CALL, Json, text_result
+from drifter.base.values import Json, part
+from drifter.trace.model import CALL, text_result
 from drifter.trace.run import Run
-from drifter.wire import message as rpc
 from drifter.wire.client import Client
 from drifter.wire.peer import Connect
 
@@ -49,7 +49,7 @@ class Job:
     def call(self, tool: str, arguments: Json | None = None, server: str | None = None) -> Json:
         """The tool's result. A protocol error comes back as a result with `isError`."""
         reply = self._client(server).ask(CALL, {"name": tool, "arguments": arguments or {}})
-        return rpc.part(reply, "result") or text_result(str(rpc.part(reply, "error").get("message")), error=True)
+        return part(reply, "result") or text_result(str(part(reply, "error").get("message")), error=True)
 
     def _client(self, server: str | None) -> Client:
         name = choose("server", server, self._servers, "server=")

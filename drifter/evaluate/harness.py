@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from drifter.agents.brief import Brief, Ended
-from drifter.agents.launch import Halt, check_program, launch
+from drifter.agents.launch import check_program, launch
 from drifter.base.errors import UsageError
 from drifter.base.files import private_folder
+from drifter.base.halt import Halt
 from drifter.base.text import quoted
 from drifter.config.launch import expand
 from drifter.config.locate import Folders

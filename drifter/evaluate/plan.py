@@ -9,18 +9,19 @@ import msgspec
 from msgspec import Struct
 
 from drifter.base.errors import UsageError, choose
+from drifter.base.values import Json
 from drifter.config.model import Agent, Task
 from drifter.config.project import Project
 from drifter.evaluate.harness import check_agent
-from drifter.evaluate.manifests import diff_lines, tools_from
 from drifter.evaluate.result import VERSION, Comparison, Result, Rule
 from drifter.evaluate.setting import Arm, Options, Setting, chosen_tasks, prepare, rule_of
 from drifter.mutate.diff import diff
+from drifter.mutate.listing import diff_lines
 from drifter.mutate.operators import DEFAULT, mutate, operator_names
 from drifter.mutate.patch import Patch
 from drifter.mutate.subject import Subject
-from drifter.trace.model import Json
-from drifter.trace.schema import Validator
+from drifter.sources.manifests import tools_from
+from drifter.trace.validate import Validator
 
 _MOST_DIFF_LINES = 400
 

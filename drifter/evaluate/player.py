@@ -8,14 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 from drifter.agents.brief import Attempt, Brief
 from drifter.base.errors import UsageError
+from drifter.base.values import map_text
 from drifter.config.project import Project
 from drifter.evaluate.assertions import answer_matches
 from drifter.evaluate.harness import Harness
-from drifter.evaluate.live import LiveReads
 from drifter.evaluate.setting import Arm, Options, Setting
 from drifter.replay.replayer import Replayer
 from drifter.serve.server import Stage
-from drifter.trace.model import map_text
+from drifter.sources.live import LiveReads
 from drifter.trace.redact import Redactor
 from drifter.trace.run import Run, Step
 

@@ -5,11 +5,11 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from drifter.base.values import Json
 from drifter.config.model import Assertions
 from drifter.mutate.change import Change
 from drifter.stats.intervals import Difference
 from drifter.stats.sequential import Tally
-from drifter.trace.model import Json
 from drifter.trace.run import Run
 
 VERSION = 1

@@ -7,8 +7,8 @@ from drifter.base.errors import Exit, UsageError
 from drifter.config.project import Project
 from drifter.evaluate.conclude import conclude, summed_up
 from drifter.evaluate.result import Result
-from drifter.evaluate.sources import classifier_of
 from drifter.evaluate.store import read_result, stored
+from drifter.sources.recordings import classifier_of
 
 
 def recall(project: Project, files: Sequence[str], task: str | None, experiment: str | None) -> Result:

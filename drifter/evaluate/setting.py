@@ -7,15 +7,15 @@ from msgspec import Struct
 
 from drifter.base.errors import UsageError, suggest
 from drifter.base.text import quoted, slug
+from drifter.base.values import Json
 from drifter.config.model import Task
 from drifter.config.project import Project
 from drifter.evaluate.assertions import named_tools
 from drifter.evaluate.harness import AnyAgent, check_agent
 from drifter.evaluate.result import Rule, TaskResult
-from drifter.evaluate.sources import Sources, find_sources, open_library
 from drifter.mutate.patch import Patch
 from drifter.replay.library import Library
-from drifter.trace.model import Json
+from drifter.sources.recordings import Sources, find_sources, open_library
 from drifter.trace.run import Run, Step
 
 

@@ -70,7 +70,7 @@ def stored(folders: Folders, task: str | None = None, name: str | None = None) -
 def keep_recorded_run(folders: Folders, task: str, run: Run) -> None:
     """What a recording cost, which is the best guide to a first experiment's cost."""
     spent = Run(seconds=run.seconds, usage=run.usage)
-    write_atomically(folders.store / "costs" / f"{task}.json", msgspec.json.encode([spent]))
+    write_atomically(private_folder(folders.store) / "costs" / f"{task}.json", msgspec.json.encode([spent]))
 
 
 def recorded_runs(folders: Folders, task: str) -> list[Run]:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from drifter.base.values import Json
 from drifter.stats.paired import band, sign_flip
-from drifter.trace.model import Json
 
 ALPHA = 0.05
 READ, WRITE, REMOTE = "local-read", "local-write", "remote"

@@ -1,7 +1,7 @@
 """Views of past sessions. A new lens is one more query in LENSES."""
 
 from drifter.base.errors import UsageError
-from drifter.history.figures import Sheet
+from drifter.history.sheet import Sheet
 from drifter.history.store import Store
 
 # The typed prompt that a row at `f.time` of `f.session` belongs to, which `history show --turn` takes.

@@ -2,12 +2,13 @@
 
 import shutil
 import subprocess
+import time
 from datetime import date
 from typing import Self
 
 from drifter.base.notify import notify
 from drifter.base.text import count
-from drifter.history.check import Checked, is_due
+from drifter.history.check import Checked
 from drifter.history.store import Store
 
 _APPLESCRIPT = [
@@ -33,7 +34,7 @@ class Notices:
         if (
             isinstance(error, Exception)
             and (self._command or self._desktop)
-            and is_due(self._store, "failure told", 20)
+            and _is_due(self._store, "failure told", 20)
         ):
             self._tell("failure", "Drifter: the check failed", "Run `drifter history check` to see why.")
 
@@ -43,7 +44,7 @@ class Notices:
             message = f"Since {alert.since}, on version {alert.version}.{cost} See `drifter history status`."
             self._tell(alert.kind, f"Drifter: {alert.kind}", message)
         listening = self._command or self._desktop
-        if listening and digest and date.today().weekday() == 0 and is_due(self._store, "digest told", 48):
+        if listening and digest and date.today().weekday() == 0 and _is_due(self._store, "digest told", 48):
             self._tell("digest", "Drifter: this week", f"{count(len(found.open), 'open incident')}.")
 
     def _tell(self, kind: str, title: str, message: str) -> None:
@@ -52,3 +53,10 @@ class Notices:
         for program, *flags in (["notify-send"], ["osascript", *_APPLESCRIPT]) if self._desktop else ():
             if shutil.which(program):
                 subprocess.run([program, *flags, title, message], capture_output=True, check=False)
+
+
+def _is_due(store: Store, what: str, hours: float) -> bool:
+    """True at most once in this long."""
+    if due := time.time() - (store.note(what) or 0) > hours * 3600:
+        store.keep(what, time.time())
+    return due

@@ -16,13 +16,14 @@ from random import Random
 import msgspec
 from msgspec import Struct
 
-from drifter.agents.events import dig, events_in
-from drifter.agents.launch import Halt
+from drifter.agents.events import events_in
 from drifter.base.errors import UsageError, suggest
 from drifter.base.files import private_opener
+from drifter.base.halt import Halt
 from drifter.base.process import Tree
+from drifter.base.values import dig
 from drifter.history.actions import Action, Agreement, Trial, classify, compare
-from drifter.history.figures import Sheet
+from drifter.history.sheet import Sheet
 from drifter.history.store import Store
 from drifter.history.turns import Turn, read_turns
 

@@ -7,23 +7,22 @@ from msgspec import Struct
 from drifter.agents.events import client_name
 from drifter.base.errors import UsageError
 from drifter.base.files import write_atomically
+from drifter.base.values import Json, type_of
 from drifter.config import locate
 from drifter.config.edit import add_task
 from drifter.config.project import Project
-from drifter.evaluate import fixtures
-from drifter.evaluate.live import connector
-from drifter.evaluate.recording import task_to_record
-from drifter.evaluate.sources import scrubber_of
 from drifter.history.lines import split_tool
 from drifter.history.turns import Turn, Use
 from drifter.record.capture import Capture
 from drifter.record.live import fetch_manifest
+from drifter.setup.recording import task_to_record
+from drifter.sources import fixtures
+from drifter.sources.live import connector
+from drifter.sources.recordings import scrubber_of
 from drifter.trace import embedded
-from drifter.trace.model import Call, Json, Manifest
+from drifter.trace.model import Call, Manifest
 from drifter.trace.normalise import Scrubber
-from drifter.trace.schema import Validator
-
-_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
+from drifter.trace.validate import Validator
 
 
 class Made(Struct):
@@ -116,7 +115,9 @@ def _restore_structure(tool: Json, results: list[Json]) -> None:
 
 
 def _inferred(name: str, requests: list[Json]) -> Json:
-    kinds = {key: _TYPES.get(type(value)) for arguments in requests for key, value in arguments.items()}
-    properties = {key: {"type": kind} if kind else {} for key, kind in kinds.items()}
+    kinds = {
+        key: type_of(value).replace("integer", "number") for arguments in requests for key, value in arguments.items()
+    }
+    properties = {key: {} if kind == "null" else {"type": kind} for key, kind in kinds.items()}
     required = [key for key in properties if all(key in arguments for arguments in requests)]
     return {"name": name, "inputSchema": {"type": "object", "properties": properties, "required": required}}

@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Struct
 
 from drifter.base.errors import UsageError, suggest
+from drifter.base.values import Json
 from drifter.history import lines
 from drifter.history.lines import Line
-from drifter.trace.model import Json
 from drifter.trace.redact import Redactor, secrets_given
 
 

@@ -1,11 +1,10 @@
 """What a list of changes does to a manifest."""
 
-import json
 from typing import Any
 
+from drifter.base.values import Json, copied
 from drifter.mutate.change import Change
 from drifter.mutate.editor import Editor
-from drifter.trace.model import Json
 from drifter.trace.schema import input_schema, properties, required
 
 
@@ -19,7 +18,7 @@ def edited(tool: Json, changes: list[Change]) -> Json:
     """One tool after its own changes, before any merge."""
     if not changes:
         return tool
-    tool = dict(json.loads(json.dumps(tool)))  # unlike a deep copy, this parts what YAML anchors had joined
+    tool = dict(copied(tool))
     editor = Editor(input_schema(tool)) if any(change.at for change in changes) else None
     for change in in_order(changes):
         if change.kind == "result_renamed":

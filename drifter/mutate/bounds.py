@@ -5,13 +5,12 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from drifter.trace.model import Json
+from drifter.base.values import Json, type_of
 from drifter.trace.schema import Parameter, alternatives, required
 
 _SAFE_INTEGER = 2**53 - 1  # generators write this out where no bound is meant
 _LOWER = {"minimum": ("integer", "number"), "minLength": ("string",), "minItems": ("array",)}
 _UPPER = {"maximum": ("integer", "number"), "maxLength": ("string",), "maxItems": ("array",)}
-_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 KEYWORDS = ("type", "enum", "const", "pattern", "multipleOf", "exclusiveMinimum", "exclusiveMaximum", *_LOWER, *_UPPER)
 
 
@@ -63,7 +62,7 @@ def _split(form: Json) -> list[Json]:
 
 def _kind(form: Json) -> str | None:
     if "const" in form:
-        return _TYPES.get(type(form["const"]), "null")
+        return type_of(form["const"])
     return form.get("type") or ("object" if "properties" in form else "array" if "items" in form else None)
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from drifter.base.values import Json
 from drifter.mutate.bounds import KEYWORDS, lost, new_ties
 from drifter.mutate.change import Change, Severity
 from drifter.mutate.similar import does_otherwise, pair_up, parameter_scorer, terms, tool_scorer
-from drifter.trace.model import Json
 from drifter.trace.schema import Parameter, Path, alternatives, input_schema, variants
 
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")

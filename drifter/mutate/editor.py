@@ -1,11 +1,10 @@
 """Editing one parameter of a JSON Schema in place, without touching others that share its definition."""
 
-import copy
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from drifter.trace.model import Json
+from drifter.base.values import Json, copied
 from drifter.trace.schema import BRANCHES, Path, members, properties, required, resolve
 
 _DEFINITION = re.compile(r"#/(\$defs|definitions)/([^/]+)")
@@ -43,7 +42,7 @@ class Editor:
         table = self.root.setdefault("$defs", {})
         stem = re.sub(r"_\d+$|\W", "", name)
         free = next(f"{stem}_{n}" for n in range(2, len(table) + 3) if f"{stem}_{n}" not in table)
-        table[free] = copy.deepcopy(body)
+        table[free] = copied(body)
         return f"#/$defs/{free}"
 
     def _own(self, schemas: list[Json]) -> list[Json]:
@@ -105,7 +104,7 @@ class Editor:
         holders = self.holders(path[:-1])
         for holder in [holder for holder in holders if "properties" in holder] or holders[:1]:
             if schema is not None:
-                holder["properties"] = properties(holder) | {path[-1]: copy.deepcopy(schema)}
+                holder["properties"] = properties(holder) | {path[-1]: copied(schema)}
             if needed and path[-1] in properties(holder) and path[-1] not in required(holder):
                 holder["required"] = [*required(holder), path[-1]]
 

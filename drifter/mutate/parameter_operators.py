@@ -6,11 +6,11 @@ from random import Random
 from typing import Any
 
 from drifter.base.text import words
+from drifter.base.values import Json, leaves
 from drifter.mutate import lexicon
 from drifter.mutate.change import Change
 from drifter.mutate.subject import Subject
 from drifter.mutate.wording import first_free, joined, other_names, reworded
-from drifter.trace.model import Json, leaves
 from drifter.trace.schema import BRANCHES, Parameter, input_schema, parameters, properties
 
 _LARGEST_REAL = 10**8  # stand-ins for numbers are above this, and say nothing of the real value

@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from drifter.base.values import Json, copied
 from drifter.mutate.apply import edited, in_order, merged
 from drifter.mutate.change import Change
 from drifter.trace import embedded
-from drifter.trace.model import Json, map_text
 from drifter.trace.schema import Parameter, Path, input_schema
 
 
@@ -28,11 +28,6 @@ def objects_at(value: Any, path: Path) -> Iterator[Json]:
             yield from objects_at(item, path)
     elif isinstance(value, dict):
         yield from objects_at(value.get(path[0]), path[1:]) if path else [value]
-
-
-def _copied(value: Any) -> Any:
-    """Unlike a deep copy, this parts what YAML anchors had joined."""
-    return map_text(value, str)
 
 
 def _rename(holder: Json, old: str, new: str) -> None:
@@ -97,7 +92,7 @@ class Patch:
         if name not in self.served:
             gone = self.change(name, "tool_renamed", "tool_merged", "tool_removed")
             return Original(name, arguments, [gone] if gone else [])
-        call = Original(name, _copied(arguments))
+        call = Original(name, copied(arguments))
         for source in self._sources.get(name, ()):
             picks = source.value.items() if source.kind == "tool_merged" else ()
             if all(arguments.get(selector) == action for selector, action in picks):
@@ -127,7 +122,7 @@ class Patch:
 
     def forward(self, name: str, arguments: Json) -> tuple[str, Json]:
         """An old call as an agent that has read the new manifest would make it."""
-        arguments = _copied(arguments)
+        arguments = copied(arguments)
         for change in self._own.get(name, ()):
             for holder in list(objects_at(arguments, change.at[:-1])) if change.at else ():
                 if change.kind == "parameter_renamed":
@@ -152,7 +147,7 @@ class Patch:
             return result
 
         def renamed(value: Any) -> Any:
-            value = _copied(value)
+            value = copied(value)
             for change in renames:
                 for holder in objects_at(value, change.at[:-1]):
                     _rename(holder, change.at[-1], change.to or "")

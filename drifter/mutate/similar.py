@@ -8,8 +8,8 @@ from functools import cache, lru_cache
 from typing import TypeVar
 
 from drifter.base.text import singular, word_set, words
+from drifter.base.values import Json
 from drifter.mutate.lexicon import NAME_SYNONYMS
-from drifter.trace.model import Json
 from drifter.trace.risk import Classifier, by_name, subjects
 from drifter.trace.schema import Parameter, input_schema
 

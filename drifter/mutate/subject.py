@@ -8,9 +8,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from drifter.base.values import Json
 from drifter.mutate.change import Change
 from drifter.mutate.patch import objects_at
-from drifter.trace.model import CALL, Call, Json
+from drifter.trace.model import CALL, Call
 from drifter.trace.schema import Path
 
 

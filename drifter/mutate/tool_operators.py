@@ -4,12 +4,12 @@ from collections import defaultdict
 from random import Random
 
 from drifter.base.text import singular, words
+from drifter.base.values import Json, leaves
 from drifter.mutate import lexicon
 from drifter.mutate.change import Change
 from drifter.mutate.subject import Subject
 from drifter.mutate.wording import first_free, joined, other_names, reworded
 from drifter.trace import embedded
-from drifter.trace.model import Json, leaves
 from drifter.trace.schema import BRANCHES, Parameter, Path, input_schema, properties
 
 _MOST_MERGED = 4

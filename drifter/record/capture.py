@@ -7,12 +7,12 @@ from collections.abc import Callable
 import msgspec
 from msgspec.structs import replace
 
+from drifter.base.values import Json, part
 from drifter.record.transcriber import Transcriber
 from drifter.trace.model import CALL, Call, Manifest, Recording, call_of, text_result
 from drifter.trace.normalise import Scrubber
 from drifter.trace.shape import canonical
 from drifter.wire import message as rpc
-from drifter.wire.message import Json
 from drifter.wire.peer import Connect, Emit
 
 # Takes the call and the tool's definition, if the server lists it.
@@ -83,7 +83,7 @@ class _Gate:
                 self._peer.send(rpc.encode(one))
 
     def _admits(self, message: Json) -> bool:
-        call = replace(call_of(CALL, rpc.part(message, "params")), server=self._server)
+        call = replace(call_of(CALL, part(message, "params")), server=self._server)
         tool = self._transcriber.manifest.by_name().get(call.name)
         if self._capture.permit(call, tool):
             return True

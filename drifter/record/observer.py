@@ -10,6 +10,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
+from drifter.base.files import private_folder
 from drifter.base.text import say
 from drifter.wire.tap import Exchange
 
@@ -101,5 +102,7 @@ class Observer:
         from drifter.trace.shape import Shaper
 
         self._root.stat()  # a project that has moved must not be made again in its old place
+        if self._store in self._runs.parents:
+            private_folder(self._store)
         redactor = Redactor(secrets_given({**os.environ, **self._settings}, self._command))
         return Shaper(load_key(self._store, create=True), Scrubber(str(self._root), redactor))

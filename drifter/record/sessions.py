@@ -8,13 +8,13 @@ from typing import Any
 import jiter
 import msgspec
 
+from drifter.base.values import Json
 from drifter.record.transcriber import Transcriber
 from drifter.trace.corpus import SessionFile
 from drifter.trace.model import Call, Manifest
 from drifter.trace.shape import MAX_TEXT, Shaper, declared_names
 from drifter.wire import message as rpc
 from drifter.wire.framing import Body, Events, Lines
-from drifter.wire.message import Json
 from drifter.wire.tap import Exchange
 
 IDLE_SECONDS = 600

@@ -6,10 +6,10 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from drifter.base.values import Json, part
 from drifter.trace.model import CALL, GET_PROMPT, MANIFEST_FIELDS, READ_RESOURCE, Call, Manifest, Outcome, call_of
 from drifter.trace.shape import canonical
 from drifter.wire import message as rpc
-from drifter.wire.message import Json
 
 MAX_PENDING = 10_000
 _FOLLOWED = {CALL, READ_RESOURCE, GET_PROMPT, "initialize", "server/discover", *rpc.LISTS}
@@ -34,7 +34,7 @@ class _Request(Struct):
 
 def introduced(manifest: Manifest, hello: Json) -> Manifest:
     """The manifest with what a server said of itself, in either era."""
-    info = rpc.part(hello, "serverInfo") or rpc.part(rpc.part(hello, "_meta"), rpc.SERVER_INFO)
+    info = part(hello, "serverInfo") or part(hello, "_meta", rpc.SERVER_INFO)
     instructions = hello.get("instructions")
     said = instructions if isinstance(instructions, str) else manifest.instructions
     return replace(manifest, info=info or manifest.info, instructions=said)
@@ -66,7 +66,7 @@ class Transcriber:
         return asked is None or asked.is_call or asked.method == "tasks/result"
 
     def from_client(self, message: Json, at: float, channel: Hashable = None) -> None:
-        method, params = message.get("method"), rpc.part(message, "params")
+        method, params = message.get("method"), part(message, "params")
         if method is None:
             self._answered_question(message)
         elif method == "notifications/cancelled":
@@ -75,7 +75,7 @@ class Transcriber:
             asked = _Request(method, params, at, self._answered)
             if "inputResponses" in params or "requestState" in params:
                 asked = self._suspended.pop(asked.identity, asked)
-                asked.confirmed |= _accepts(*rpc.part(params, "inputResponses").values())
+                asked.confirmed |= _accepts(*part(params, "inputResponses").values())
             key = (channel, rpc.id_key(message["id"]))
             self._abandon(self._pending.pop(key, None), at)
             self._pending[key] = asked
@@ -93,7 +93,7 @@ class Transcriber:
                 self._replied(asked, message, at)
             elif asked.method.startswith("tasks/"):
                 self._task_news(asked, message, at)
-            elif result := rpc.part(message, "result"):
+            elif result := part(message, "result"):
                 self._describe(asked, result)
 
     def end(self, at: float, channel: Hashable = None) -> None:
@@ -123,20 +123,20 @@ class Transcriber:
             self.manifest = manifest
 
     def _replied(self, asked: _Request, message: Json, at: float) -> None:
-        result = rpc.part(message, "result")
-        handle = result if result.get("resultType") == "task" else rpc.part(result, "task")
+        result = part(message, "result")
+        handle = result if result.get("resultType") == "task" else part(result, "task")
         if result.get("resultType") == "input_required":
             self._abandon(self._suspended.pop(asked.identity, None), at)
             self._suspended[asked.identity] = asked
         elif "taskId" in handle:
             self._suspended[rpc.id_key(handle["taskId"])] = asked
         elif "error" in message:
-            self._finish(asked, "fault", rpc.part(message, "error"), at)
+            self._finish(asked, "fault", part(message, "error"), at)
         else:
             self._finish(asked, "error" if result.get("isError") is True else "ok", rpc.without_era(result), at)
 
     def _task_news(self, asked: _Request, message: Json, at: float) -> None:
-        key, state = rpc.id_key(asked.params.get("taskId")), rpc.part(message, "result")
+        key, state = rpc.id_key(asked.params.get("taskId")), part(message, "result")
         if key not in self._suspended:
             return
         if asked.method == "tasks/result":

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from drifter.base.text import words
+from drifter.base.values import Json, leaves, map_text
 from drifter.replay.fresh import NONCE
 from drifter.replay.request import Request
 from drifter.replay.tape import Event
 from drifter.trace import embedded
 from drifter.trace.digest import PROSE, TIME, TIMESTAMP
-from drifter.trace.model import Json, leaves, map_text
 
 _WORD = re.compile(r"[^\W_]+")
 

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 from drifter.base.text import singular, word_set, words
+from drifter.base.values import leaves, map_text
 from drifter.trace.digest import PROSE, TIME, UUID, kind_of
-from drifter.trace.model import Call, Recording, leaves, map_text
+from drifter.trace.model import Call, Recording
 from drifter.trace.normalise import is_path
 from drifter.trace.risk import DESTRUCTIVE_VERBS, runs_code
 from drifter.trace.schema import Parameter, Path

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from drifter.base.values import Json
 from drifter.replay.fresh import always_different
 from drifter.replay.request import Request, Rules
 from drifter.replay.standin import StandIns
@@ -12,7 +13,7 @@ from drifter.replay.stock import Stock
 from drifter.replay.tape import Event, Place, Shelf, Tape
 from drifter.replay.touch import touches
 from drifter.trace import ids
-from drifter.trace.model import CALL, Call, Json, Recording
+from drifter.trace.model import CALL, Call, Recording
 from drifter.trace.risk import Class, Classifier
 from drifter.trace.schema import input_schema
 from drifter.trace.shape import Shaper, declared_names

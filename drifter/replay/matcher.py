@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
+from drifter.base.values import Json
 from drifter.replay.echo import Swap, reworded, swaps_between
 from drifter.replay.library import Library
 from drifter.replay.request import Request
@@ -11,7 +12,6 @@ from drifter.replay.tape import Event, Shelf, Tape, Timeline
 from drifter.replay.touch import pair_writes, touches
 from drifter.trace.digest import PROSE
 from drifter.trace.ids import timeless
-from drifter.trace.model import Json
 
 MAX_CANDIDATES = 50  # tapes tried for one request, which keeps the time per call flat in a large corpus
 MAX_EPOCHS = 200

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
+from drifter.base.values import Json, leaves
 from drifter.mutate.lexicon import FAULTS
 from drifter.mutate.patch import Original, Patch
 from drifter.replay.library import Library
@@ -11,10 +12,11 @@ from drifter.replay.matcher import Match, Matcher
 from drifter.replay.miss import explain
 from drifter.replay.request import Request
 from drifter.replay.standin import StandIns
-from drifter.trace.model import CALL, Json, leaves, result_keys, text_result
+from drifter.trace.model import CALL, result_keys, text_result
 from drifter.trace.redact import REDACTED
 from drifter.trace.run import Status, Step
-from drifter.trace.schema import Validator, input_schema
+from drifter.trace.schema import input_schema
+from drifter.trace.validate import Validator
 
 NO_ANSWER = "Drifter has no recorded answer for this request."
 _INVALID_PARAMS, _INTERNAL_ERROR, _NOT_RECORDED = -32602, -32603, -31001

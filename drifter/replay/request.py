@@ -7,9 +7,10 @@ from typing import Any
 from msgspec import Struct
 
 from drifter.base.text import singular, word_set, words
+from drifter.base.values import Json, leaves
 from drifter.replay import fresh
 from drifter.trace.digest import BOOLEAN, INTEGER, PROSE, TIME
-from drifter.trace.model import CALL, Json, leaves
+from drifter.trace.model import CALL
 from drifter.trace.risk import Class, runs_code, subjects
 from drifter.trace.schema import Parameter, Path, input_schema
 from drifter.trace.shape import Shaper, canonical

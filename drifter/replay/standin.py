@@ -11,10 +11,12 @@ from functools import cache
 from random import Random
 from typing import Any
 
+from drifter.base.values import Json
 from drifter.trace import digest
 from drifter.trace.digest import Key
-from drifter.trace.model import GET_PROMPT, READ_RESOURCE, Call, Json, text_result
-from drifter.trace.schema import MAX_DEPTH, Validator, alternatives, properties, required
+from drifter.trace.model import GET_PROMPT, READ_RESOURCE, Call, text_result
+from drifter.trace.schema import MAX_DEPTH, alternatives, properties, required
+from drifter.trace.validate import Validator
 
 _TYPES = {digest.INTEGER: ("integer", "number"), digest.FRACTION: ("number",), digest.BOOLEAN: ("boolean",)}
 _FORMATS = {"email": "{}@example.com", "uri": "https://example.com/{}", "url": "https://example.com/{}"}

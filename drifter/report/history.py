@@ -12,8 +12,8 @@ from drifter.report.document import Block, Chart, Fold, Heading, Line, Table, no
 if TYPE_CHECKING:
     from drifter.history.actions import Agreement
     from drifter.history.check import Checked
-    from drifter.history.figures import Cell, Sheet, Summary
     from drifter.history.incidents import Incident
+    from drifter.history.sheet import Cell, Sheet, Summary
     from drifter.history.turns import Turn
 
 

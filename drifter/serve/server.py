@@ -4,11 +4,11 @@ import threading
 import time
 from collections.abc import Callable
 
+from drifter.base.values import Json, part
 from drifter.replay.replayer import Answer, Replayer
 from drifter.trace.model import CALL, GET_PROMPT, MANIFEST_FIELDS, READ_RESOURCE, call_of
 from drifter.trace.run import Step
 from drifter.wire import message as rpc
-from drifter.wire.message import Json
 from drifter.wire.peer import Connect, Emit
 
 
@@ -84,7 +84,7 @@ class _Connection:
         return reply
 
     def _dispatch(self, message: Json, method: str, modern: bool) -> Json:
-        params = rpc.part(message, "params")
+        params = part(message, "params")
         if method in (CALL, READ_RESOURCE, GET_PROMPT):
             return self._call(message, method, params)
         if method in rpc.LISTS:
@@ -146,5 +146,5 @@ def _refusal(message: Json) -> Json | None:
 
 
 def _immediate(tool: Json) -> Json:
-    needs_task = rpc.part(tool, "execution").get("taskSupport") == "required"
+    needs_task = part(tool, "execution").get("taskSupport") == "required"
     return {key: value for key, value in tool.items() if key != "execution"} if needs_task else tool

@@ -35,7 +35,9 @@ _LINE = msgspec.json.Decoder(_Line)
 class SessionFile:
     def __init__(self, folder: Path, server: str, key: str, boundary: str) -> None:
         now = datetime.now(UTC)
-        self.path = private_folder(folder) / f"{now:%Y%m%dT%H%M%S%f}-{slug(server)}-{os.urandom(3).hex()}.jsonl"
+        if not folder.is_dir():  # one that is there may be the user's own, and must not be hidden
+            private_folder(folder)
+        self.path = folder / f"{now:%Y%m%dT%H%M%S%f}-{slug(server)}-{os.urandom(3).hex()}.jsonl"
         self._file = open(self.path, "xb", buffering=0, opener=private_opener)  # noqa: SIM115
         self._append(Header(VERSION, server, key, now, boundary))
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from drifter.base.files import lock, private_folder, write_atomically
+from drifter.base.files import project_lock, write_atomically
 
 # A token is one of these letters and then the digest.
 TEXT, PROSE, TIME, UUID, INTEGER, FRACTION, BOOLEAN, BULK = "swtuifbx"
@@ -76,7 +76,7 @@ def load_key(store: Path, *, create: bool) -> Key:
     if not path.is_file():
         if not create:
             return Key(os.urandom(32))
-        with lock(private_folder(store) / "lock"):
+        with project_lock(store):
             if not path.exists():
                 write_atomically(path, os.urandom(32).hex() + "\n")
     return Key(path.read_bytes().strip())

@@ -13,8 +13,9 @@ from drifter.base import yamlfile
 from drifter.base.convert import convert
 from drifter.base.errors import UsageError
 from drifter.base.files import private_folder, read_bytes, write_atomically
+from drifter.base.values import Json
 from drifter.trace.ids import timeless
-from drifter.trace.model import CALL, GET_PROMPT, READ_RESOURCE, Call, Json, Manifest, Outcome, Recording, text_result
+from drifter.trace.model import CALL, GET_PROMPT, READ_RESOURCE, Call, Manifest, Outcome, Recording, text_result
 
 VERSION = 1
 _WORTH_CACHING = 256 << 10

@@ -6,8 +6,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from drifter.base.values import Json
 from drifter.trace.digest import TIMESTAMP
-from drifter.trace.model import Call, Json
+from drifter.trace.model import Call
 
 # A word that mixes letters and digits, or a number that is the value of a key such as `id`.
 _ID = re.compile(

@@ -1,13 +1,11 @@
 """What a server offers, and what passed between it and an agent."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
+from drifter.base.values import Json
 from drifter.trace import embedded
-
-Json = dict[str, Any]
 
 CALL, READ_RESOURCE, GET_PROMPT = "tools/call", "resources/read", "prompts/get"
 MANIFEST_FIELDS = {
@@ -76,24 +74,6 @@ def call_of(method: str, params: Json) -> Call:
 
 def text_result(text: str, *, error: bool = False) -> Json:
     return {"content": [{"type": "text", "text": text}]} | ({"isError": True} if error else {})
-
-
-def leaves(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], Any]]:
-    """Every scalar and empty container in a JSON value, with the keys and indexes that lead to it."""
-    if value and isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from leaves(item, (*path, key))
-    else:
-        yield path, value
-
-
-def map_text(value: Any, change: Callable[[str], str]) -> Any:
-    """A copy of a JSON value with every string in it changed, keys included."""
-    if isinstance(value, str):
-        return change(value)
-    if isinstance(value, dict):
-        return {change(key): map_text(item, change) for key, item in value.items()}
-    return [map_text(item, change) for item in value] if isinstance(value, list) else value
 
 
 def result_keys(result: Json) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from urllib.parse import urlsplit, urlunsplit
 
 from drifter.base.text import singular, words
-from drifter.trace.model import map_text
+from drifter.base.values import map_text
 from drifter.trace.redact import Redactor
 
 PROJECT = "${DRIFTER_PROJECT}"

@@ -8,8 +8,8 @@ from itertools import pairwise
 from typing import Any
 
 from drifter.base.text import singular, word_set, words
+from drifter.base.values import map_text
 from drifter.trace import embedded
-from drifter.trace.model import map_text
 
 REDACTED = "[REDACTED]"
 SHORTEST_KNOWN = 6  # replacing a shorter value wherever it occurs would damage ordinary text

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from drifter.base.text import singular, word_set, words
-from drifter.trace.model import Json
+from drifter.base.values import Json
 
 Risk = Literal["read", "write", "destructive", "unknown"]
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from drifter.trace.model import Json
+from drifter.base.values import Json
 from drifter.trace.risk import Risk
 
 # error: the recorded tool reported one. rejected: by the schema, or by the client. injected: a planted fault.

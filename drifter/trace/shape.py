@@ -8,9 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from drifter.base.text import singular, words
+from drifter.base.values import Json, leaves
 from drifter.trace import embedded
 from drifter.trace.digest import Key
-from drifter.trace.model import Call, Json, Manifest, leaves
+from drifter.trace.model import Call, Manifest
 from drifter.trace.normalise import Scrubber, is_path, respell, segments
 from drifter.trace.redact import is_secret_name
 from drifter.trace.vocabulary import FIELD_WORDS

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from drifter.base.errors import UsageError, suggest
-from drifter.base.files import lock, private_folder, read_bytes, write_atomically
+from drifter.base.files import project_lock, read_bytes, write_atomically
 from drifter.config.locate import Folders
 from drifter.evaluate.result import Violation
 from drifter.trace import embedded
@@ -94,7 +94,7 @@ class Cycles:
         write_atomically(self._folder / "golden", " ".join(map(str, sorted(numbers))) + "\n")
 
     def add(self, cycles: list[Cycle], *, golden: bool) -> None:
-        with lock(private_folder(self._store) / "lock"):
+        with project_lock(self._store):
             last = max((int(path.stem.partition("-")[2]) for path in self._paths()), default=0)
             for number, cycle in enumerate(cycles, last + 1):
                 cycle.number = number

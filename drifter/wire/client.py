@@ -8,8 +8,8 @@ from typing import Self
 
 from drifter import __version__
 from drifter.base.errors import UsageError
+from drifter.base.values import Json, part
 from drifter.wire import message as rpc
-from drifter.wire.message import Json
 from drifter.wire.peer import Connect
 
 _INFO = {"name": "drifter", "version": __version__}
@@ -42,13 +42,13 @@ class Client:
         hello = {"protocolVersion": rpc.LEGACY[-1], "capabilities": {}, "clientInfo": _INFO}
         first = self.ask("initialize", hello)
         if "result" in first:
-            self.hello = rpc.part(first, "result")
+            self.hello = part(first, "result")
             self._peer.send(rpc.encode(rpc.request(None, "notifications/initialized")))
             return
         self._meta = {"_meta": {rpc.VERSION: rpc.MODERN, rpc.CAPABILITIES: {}, rpc.CLIENT_INFO: _INFO}}
-        self.hello = rpc.part(self.ask("server/discover"), "result")
+        self.hello = part(self.ask("server/discover"), "result")
         if not self.hello:
-            problem = rpc.part(first, "error").get("message")
+            problem = part(first, "error").get("message")
             raise UsageError(f"Server `{self.name}` refused to connect ({problem}). Check its entry in drifter.yaml.")
 
     def ask(self, method: str, params: Json | None = None) -> Json:
@@ -79,12 +79,12 @@ class Client:
 
     def listing(self, method: str) -> list[Json]:
         """All pages of a list, or nothing if the server does not offer it."""
-        if method != "tools/list" and method.partition("/")[0] not in rpc.part(self.hello, "capabilities"):
+        if method != "tools/list" and method.partition("/")[0] not in part(self.hello, "capabilities"):
             return []
         items: list[Json] = []
         cursors: list[object] = []
         while len(cursors) < _MAX_PAGES:
-            page = rpc.part(self.ask(method, {"cursor": cursors[-1]} if cursors else {}), "result")
+            page = part(self.ask(method, {"cursor": cursors[-1]} if cursors else {}), "result")
             items += page.get(rpc.LISTS[method]) or []
             if page.get("nextCursor") in (None, *cursors):
                 break

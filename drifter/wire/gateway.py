@@ -8,10 +8,10 @@ import time
 from msgspec import Struct, field
 
 from drifter.base.errors import UsageError
+from drifter.base.values import Json, part
 from drifter.wire import message as rpc
 from drifter.wire.headers import PROTOCOL, SESSION, Mirror
 from drifter.wire.listener import Request
-from drifter.wire.message import Json
 from drifter.wire.peer import Connect
 
 IDLE_SECONDS = 1800
@@ -54,7 +54,7 @@ class _Link:
                 addressee.inbox.put_nowait(message)
 
     def _route(self, message: Json) -> _Waiter | None:
-        params, meta = rpc.part(message, "params"), rpc.meta(message)
+        params, meta = part(message, "params"), rpc.meta(message)
         if "method" not in message:
             self._mirror.learn(message)
             return self._owner(message, "id")
@@ -187,7 +187,7 @@ class Gateway:
         elif not replies:
             await request.respond(202)
         else:
-            status = _MODERN_STATUS.get(rpc.part(replies[0], "error").get("code", 0), 200) if modern else 200
+            status = _MODERN_STATUS.get(part(replies[0], "error").get("code", 0), 200) if modern else 200
             await request.respond(status, rpc.encode(replies if rpc.is_batch(request.body) else replies[0]), headers)
         return replies
 

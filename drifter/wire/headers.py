@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from drifter.base.values import Json, part
 from drifter.wire import message as rpc
-from drifter.wire.message import Json
 
 SESSION, PROTOCOL = "mcp-session-id", "mcp-protocol-version"
 _WRAPPED = re.compile(r"=\?base64\?(.*)\?=", re.DOTALL)
@@ -21,13 +21,13 @@ class Mirror:
         self._schemas: dict[str, Json] = {}
 
     def learn(self, reply: Json) -> None:
-        tools = rpc.part(reply, "result").get("tools")
+        tools = part(reply, "result").get("tools")
         for tool in tools if isinstance(tools, list) else ():
             if isinstance(tool, dict):
-                self._schemas[str(tool.get("name"))] = rpc.part(tool, "inputSchema")
+                self._schemas[str(tool.get("name"))] = part(tool, "inputSchema")
 
     def knows(self, message: Json) -> bool:
-        return message.get("method") != "tools/call" or str(rpc.part(message, "params").get("name")) in self._schemas
+        return message.get("method") != "tools/call" or str(part(message, "params").get("name")) in self._schemas
 
     def headers(self, message: Json) -> dict[str, str]:
         return {name: _wrap(value) for name, value in self._values(message).items() if value is not None}
@@ -38,21 +38,21 @@ class Mirror:
         return next((name for name, value in wanted.items() if _unwrap(headers.get(name)) != value), None)
 
     def _values(self, message: Json) -> dict[str, str | None]:
-        method, params = str(message.get("method")), rpc.part(message, "params")
+        method, params = str(message.get("method")), part(message, "params")
         values = {PROTOCOL: rpc.meta(message).get(rpc.VERSION, rpc.MODERN), "mcp-method": method}
         if method in _NAMED_BY:
             values["mcp-name"] = params.get(_NAMED_BY[method])
         if method == "tools/call":
-            values |= _mirrored(self._schemas.get(str(params.get("name")), {}), rpc.part(params, "arguments"))
+            values |= _mirrored(self._schemas.get(str(params.get("name")), {}), part(params, "arguments"))
         return {name: _text(value) for name, value in values.items()}
 
 
 def _mirrored(schema: Json, arguments: Json) -> Iterator[tuple[str, Any]]:
-    for name in (declared := rpc.part(schema, "properties")):
-        inner = rpc.part(declared, name)
+    for name in (declared := part(schema, "properties")):
+        inner = part(declared, name)
         if isinstance(header := inner.get("x-mcp-header"), str):
             yield f"mcp-param-{header.lower()}", arguments.get(name)
-        yield from _mirrored(inner, rpc.part(arguments, name))
+        yield from _mirrored(inner, part(arguments, name))
 
 
 def _text(value: Any) -> str | None:

@@ -5,6 +5,7 @@ import ipaddress
 import os
 import socket
 import threading
+import time
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -12,6 +13,7 @@ from urllib.parse import urlsplit
 import uvicorn
 
 from drifter.base.errors import UsageError
+from drifter.base.text import say
 from drifter.wire import message as rpc
 from drifter.wire.framing import Body
 
@@ -126,3 +128,13 @@ async def _while_connected(handler: Handler, request: Request, receive: Callable
     leaving.cancel()
     if not working.cancelled():
         working.result()
+
+
+def listen(address: tuple[str, int], handler: Handler) -> None:
+    """Serve one handler until the process is interrupted."""
+    listener = Listener(*address)
+    listener.routes[""] = handler
+    with listener:
+        say(f"listening on {listener.url}/mcp" + ("" if is_loopback(address[0]) else ", open to other machines"))
+        while True:
+            time.sleep(3600)

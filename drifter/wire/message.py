@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-Json = dict[str, Any]
+from drifter.base.values import Json, part
 
 MODERN = "2026-07-28"
 LEGACY = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
@@ -64,14 +64,8 @@ def one_line(data: bytes) -> bytes:
     return data.strip().replace(b"\r", b" ").replace(b"\n", b" ")
 
 
-def part(holder: Any, key: str) -> Json:
-    """A member that should be an object, whatever was really sent."""
-    found = holder.get(key) if isinstance(holder, dict) else None
-    return found if isinstance(found, dict) else {}
-
-
 def meta(message: Json) -> Json:
-    return part(part(message, "params"), "_meta")
+    return part(message, "params", "_meta")
 
 
 def is_request(message: Json) -> bool:

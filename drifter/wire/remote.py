@@ -8,10 +8,10 @@ from typing import Any
 
 import httpx2
 
+from drifter.base.values import Json, part
 from drifter.wire import message as rpc
 from drifter.wire.framing import Body, Events
 from drifter.wire.headers import PROTOCOL, SESSION, Mirror
-from drifter.wire.message import Json
 from drifter.wire.peer import Emit
 from drifter.wire.reverse import http_client, same_origin
 
@@ -68,7 +68,7 @@ class Remote:
             task.add_done_callback(lambda _: self._calls.get(key, (None, None))[1] is task and self._calls.pop(key))
             return
         elif method == "notifications/cancelled" and not self._session:
-            if call := self._calls.get(rpc.id_key(rpc.part(message, "params").get("requestId"))):
+            if call := self._calls.get(rpc.id_key(part(message, "params").get("requestId"))):
                 call[1].cancel()  # in the modern era, closing the response is the cancellation
             return
         await self._forward(message, data)
@@ -146,11 +146,11 @@ class Remote:
                 return rpc.failure(asked, rpc.UNREACHABLE, f"HTTP {response.status_code}: {message['error']}")
             elif message.get("id") not in (None, asked.get("id")) and response.is_success:
                 self._emit(rpc.one_line(data))
-            elif "result" in message or isinstance(rpc.part(message, "error").get("code"), int):
+            elif "result" in message or isinstance(part(message, "error").get("code"), int):
                 self._mirror.learn(message)
                 if asked.get("method") == "initialize" and "result" in message:
                     issued = {SESSION: response.headers[SESSION]} if SESSION in response.headers else {}
-                    self._session = issued | {PROTOCOL: str(rpc.part(message, "result").get("protocolVersion"))}
+                    self._session = issued | {PROTOCOL: str(part(message, "result").get("protocolVersion"))}
                 return rpc.one_line(data) if message.get("id") == asked.get("id") else message | {"id": asked.get("id")}
         return None
 

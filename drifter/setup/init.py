@@ -14,8 +14,9 @@ from drifter.agents.clients import Entry, Found
 from drifter.agents.launch import installed_preset
 from drifter.base.errors import UsageError
 from drifter.base.files import private_folder, read_text, write_atomically
+from drifter.base.values import Json
 from drifter.base.yamlfile import dump
-from drifter.trace.model import Json
+from drifter.config.locate import Folders
 
 _NO_AGENT = """\
 # No known client is installed. Say how to start your agent:
@@ -56,7 +57,7 @@ def write_config(path: Path, found: Found, setup: Setup) -> None:
     listed = dump({"servers": list(servers.values())}) if servers else _NO_SERVERS
     agent = dump({"agent": {"preset": setup.agent}}) if setup.agent else _NO_AGENT
     if path.exists():
-        kept = private_folder(path.parent / ".drifter") / "replaced" / f"drifter-{time.time_ns()}.yaml"
+        kept = private_folder(Folders.at(path.parent).store) / "replaced" / f"drifter-{time.time_ns()}.yaml"
         write_atomically(kept, path.read_bytes())
         setup.notes.append(f"The old config is in {kept}.")
     write_atomically(path, f"version: 1\n\n{listed}\n{agent}", mode=0o644)

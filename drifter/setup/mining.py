@@ -9,7 +9,7 @@ from msgspec import Struct
 from drifter.base.text import slug
 from drifter.config.model import Assertions, Task
 from drifter.config.project import Project
-from drifter.evaluate.sources import classifier_of, every_fixture, find_sources
+from drifter.sources.recordings import classifier_of, every_fixture, find_sources
 from drifter.trace.fixture import read_fixture
 from drifter.trace.model import CALL, Call, Manifest, result_keys
 

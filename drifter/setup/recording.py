@@ -13,19 +13,20 @@ from drifter.agents.brief import Brief
 from drifter.base.errors import Exit, UsageError
 from drifter.base.process import run_to_end
 from drifter.base.text import count, slug
+from drifter.base.values import Json
 from drifter.config.launch import Launch, expand
 from drifter.config.model import Task
 from drifter.config.project import TASK_ID, Project
-from drifter.evaluate import fixtures
 from drifter.evaluate.harness import AnyAgent, Harness, check_agent
-from drifter.evaluate.live import connector
 from drifter.evaluate.setting import blocked_advice
-from drifter.evaluate.sources import classifier_of, scrubber_of
 from drifter.evaluate.store import keep_recorded_run
 from drifter.record.capture import Capture
 from drifter.record.live import fetch_manifest
 from drifter.record.observer import Observer
-from drifter.trace.model import Call, Json
+from drifter.sources import fixtures
+from drifter.sources.live import connector
+from drifter.sources.recordings import classifier_of, scrubber_of
+from drifter.trace.model import Call
 from drifter.wire.peer import Tapped
 
 DEFAULT_REPEATS = 3

@@ -5,9 +5,10 @@ import subprocess
 import threading
 
 from drifter.base.process import Tree
+from drifter.base.values import Json, part
 from drifter.config.launch import Launch
 from drifter.config.project import Project
-from drifter.trace.model import CALL, Json
+from drifter.trace.model import CALL
 from drifter.trace.shape import canonical
 from drifter.wire import message as rpc
 from drifter.wire.client import Client
@@ -43,7 +44,5 @@ class LiveReads(contextlib.ExitStack):
         with self._lock:
             if (key := canonical([server, tool, arguments])) not in self._answers:
                 reply = self.connect(server).ask(CALL, {"name": tool, "arguments": arguments})
-                self._answers[key] = (
-                    rpc.without_era(result) if "content" in (result := rpc.part(reply, "result")) else None
-                )
+                self._answers[key] = rpc.without_era(result) if "content" in (result := part(reply, "result")) else None
             return self._answers[key]

@@ -8,16 +8,16 @@ from msgspec import Struct
 
 from drifter.base.errors import UsageError
 from drifter.base.text import count, quoted
+from drifter.base.values import Json
 from drifter.config.model import Task
 from drifter.config.project import Project
 from drifter.evaluate.harness import check_agent
-from drifter.evaluate.live import connector
 from drifter.evaluate.setting import Options, prepare, rule_of
-from drifter.evaluate.sources import classifier_of, find_sources, scrubber_of
 from drifter.mutate.diff import diff
 from drifter.record.live import fetch_manifest
 from drifter.replay.coverage import measure
-from drifter.trace.model import Json
+from drifter.sources.live import connector
+from drifter.sources.recordings import classifier_of, find_sources, scrubber_of
 
 State = Literal["ok", "warning", "problem"]
 

@@ -1,0 +1,48 @@
+"""JSON values, as every layer handles them."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+Json = dict[str, Any]
+
+_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
+
+
+def type_of(value: Any) -> str:
+    """As JSON Schema names it."""
+    return _TYPES.get(type(value), "null")
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """What the keys lead to, or None."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def part(value: Any, *keys: str) -> Json:
+    """A member that should be an object, whatever was really sent."""
+    return found if isinstance(found := dig(value, *keys), dict) else {}
+
+
+def leaves(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], Any]]:
+    """Every scalar and empty container, with the keys and indexes that lead to it."""
+    if value and isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*path, key))
+    else:
+        yield path, value
+
+
+def map_text(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy with every string in it changed, keys included."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {change(key): map_text(item, change) for key, item in value.items()}
+    return [map_text(item, change) for item in value] if isinstance(value, list) else value
+
+
+def copied(value: Any) -> Any:
+    """Unlike a deep copy, this parts what YAML anchors had joined."""
+    return map_text(value, str)

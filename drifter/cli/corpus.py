@@ -1,0 +1,37 @@
+"""`stats` and `prune`."""
+
+from argparse import Namespace
+
+from drifter.base.errors import Exit, choose
+from drifter.base.text import count
+from drifter.cli.console import confirm, present
+from drifter.config.project import load
+from drifter.record.usage import usage_of
+from drifter.report import corpus as render
+from drifter.report.document import Line
+from drifter.trace.corpus import older_than, read_corpus
+
+
+def stats(args: Namespace) -> int:
+    project = load(args.config, required=False, runs=args.runs_dir)
+    corpus = read_corpus([project.folders.runs] if args.runs_dir or project.folders.runs.is_dir() else [], args.server)
+    if args.server and not corpus.sessions:
+        choose("server", args.server, (server.name for server in project.config.servers), "--server")
+    found = usage_of(corpus)
+    present(args, found, render.usage(found))
+    return Exit.OK
+
+
+def prune(args: Namespace) -> int:
+    runs = load(args.config, required=False, runs=args.runs_dir).folders.runs
+    old = older_than(runs, args.older_than) if runs.is_dir() else []
+    if old:
+        confirm(args, f"Delete {count(len(old), 'recording')} from {runs}?")
+    for path in old:
+        path.unlink()
+    present(
+        args,
+        {"deleted": len(old)},
+        [Line(f"Deleted {count(len(old), 'recording')} older than {args.older_than:g} days.")],
+    )
+    return Exit.OK

@@ -1,0 +1,37 @@
+"""`record`."""
+
+import json
+from argparse import Namespace
+
+from drifter.base.text import clip, quoted, say
+from drifter.cli.console import ask, at_terminal, confirm, present, progress
+from drifter.config.project import load
+from drifter.report import setup as render
+from drifter.trace.model import Call
+
+
+def record(args: Namespace) -> int:
+    from drifter.config.edit import add_task
+    from drifter.setup.recording import Consent, Recorder, servers_to_record, task_to_record
+
+    project = load(args.config)
+    task, is_new = task_to_record(project, args.prompt, args.task_id, args.server)
+    launches = servers_to_record(project, task, args.server, project.agent())
+    asks = at_terminal() and not (args.yes or args.allow_writes)
+    consent = Consent(project, args.allow_writes, _may_send if asks else None)
+    recorder = Recorder(project, task, project.agent(), launches, consent)
+    reach = "Every call will reach them, writes too" if args.allow_writes else "Only read-only calls will reach them"
+    reach += ", unless you allow another" if asks else ""
+    say(f"the agent will run against the live {quoted(one.name for one in launches)}. {reach}.")
+    confirm(args, "Record?")
+    if is_new and project.path:
+        add_task(project.path, task)
+    with progress(animated=not asks) as tell:
+        found = recorder.record(args.repeats, args.timeout, tell)
+    present(args, found, render.recorded(found))
+    return found.exit
+
+
+def _may_send(call: Call) -> bool:
+    arguments = clip(json.dumps(call.arguments, ensure_ascii=False), 300)
+    return ask(f"`{call.name}` may write. The agent calls it with {arguments}. Let this tool reach `{call.server}`?")

@@ -1,0 +1,1 @@
+"""Getting a project ready for an experiment: its config, its tasks and their recordings."""
