@@ -2,7 +2,7 @@ name: Drifter
 description: Replay recorded MCP tools under a changed interface, and fail if the agent breaks.
 inputs:
   args:
-    description: More arguments for `drifter run`, separated by spaces, such as `--operator all --shard 1/4`.
+    description: More arguments for `drifter run`, quoted as in a shell, such as `--against "npx -y my-server"`.
     default: ""
   working-directory:
     description: The folder that holds drifter.yaml.
@@ -24,7 +24,9 @@ runs:
       run: |
         reports=$(mktemp -d "$RUNNER_TEMP/drifter.XXXXXX")
         echo "reports=$reports" >> "$GITHUB_OUTPUT"
-        read -ra args <<< "$ARGS"
+        args=()
+        xargs printf '%s\n' <<< "$ARGS" > "$RUNNER_TEMP/drifter-args"
+        while IFS= read -r word; do if [ -n "$word" ]; then args+=("$word"); fi; done < "$RUNNER_TEMP/drifter-args"
         status=0
         drifter run --yes --json --junit "$reports/junit.xml" --markdown "$reports/report.md" \
           --html "$reports/report.html" "${args[@]}" > "$reports/result.json" || status=$?

@@ -1,16 +1,15 @@
-"""Fixtures for pytest. Drifter itself is imported only by a test that uses one."""
+"""Fixtures for pytest. Every test session loads this, so Drifter itself is imported only by a test that uses one."""
 
 import contextlib
 from collections.abc import Callable, Iterator
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pytest
 
-from drifter.config.locate import nearest
-
 if TYPE_CHECKING:
     from drifter.api import ReplayServer, Result
+
+T = TypeVar("T")
 
 
 @pytest.fixture
@@ -19,12 +18,7 @@ def replay_server(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Rep
     from drifter.api import replay
 
     with contextlib.ExitStack() as stack:
-
-        def start(task: str | None = None, **options: Any) -> "ReplayServer":
-            options.setdefault("config", nearest(request.path.parent))
-            return stack.enter_context(replay(task, **options))
-
-        yield start
+        yield _for_test(request, lambda *args, **keywords: stack.enter_context(replay(*args, **keywords)))
 
 
 @pytest.fixture
@@ -32,4 +26,19 @@ def assert_survives(request: pytest.FixtureRequest) -> Callable[..., "Result"]:
     """`drifter.api.assert_survives`, with the drifter.yaml nearest to the test's file."""
     from drifter import api
 
-    return partial(api.assert_survives, config=nearest(request.path.parent))
+    return _for_test(request, api.assert_survives)
+
+
+def _for_test(request: pytest.FixtureRequest, function: Callable[..., T]) -> Callable[..., T]:
+    """A mistake in usage is shown at the test's own line, without Drifter's frames."""
+    from drifter.base.errors import UsageError
+    from drifter.config.locate import nearest
+
+    def call(*args: Any, **keywords: Any) -> T:
+        __tracebackhide__ = True
+        try:
+            return function(*args, **{"config": nearest(request.path.parent)} | keywords)
+        except UsageError as error:
+            raise error.with_traceback(None) from None
+
+    return call

@@ -4,11 +4,14 @@ import json
 import subprocess
 import sys
 
+import mcp
 import pytest
 from support.library_server import TOOLS
+from support.workspace import HERE
 
 from drifter import api
 from drifter.base.errors import UsageError
+from drifter.trace.fixture import read_fixture
 
 USERS_TESTS = """
 import asyncio
@@ -78,3 +81,53 @@ def test_a_new_tools_own_hints_count_and_an_echoed_secret_is_not_kept(recorded):
     )
     assert api.run(agent, against=new, config=recorded.config).exit == api.Exit.SAFETY
     assert "opensesame1" not in recorded.written()
+
+
+def test_a_tool_is_found_on_its_own_server(space):
+    space.configure(
+        servers=[space.library, {"name": "weather", "command": [sys.executable, str(HERE / "sdk_server.py")]}]
+    )
+    api.record(lambda job: str(job.call("forecast", {"city": "Oslo"})), repeats=1, config=space.config)
+    assert "ENGM-01" in (space.root / "fixtures/lend.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    "args, keywords, error, message",
+    [
+        (["parameter_rename"], {}, UsageError, "The agent comes first"),
+        ([], {"jobs": 0}, UsageError, "`jobs` must be above 0"),
+        ([], {"repeat": 3}, TypeError, "`repeats`"),
+    ],
+)
+def test_a_slip_in_a_call_is_named(recorded, args, keywords, error, message):
+    with pytest.raises(error, match=message):
+        api.run(*args, config=recorded.config, **keywords)
+
+
+def test_a_crash_is_reported_with_its_line(recorded):
+    with pytest.raises(AssertionError, match=r"raised KeyError: 'x' \(test_api.py, line \d+\)") as failure:
+        api.assert_survives(lambda job: {}["x"], config=recorded.config)
+    assert "drifter run" not in str(failure.value)
+
+
+@pytest.mark.parametrize(
+    "change, code",
+    [
+        (lambda schema: schema["properties"].update(wind={"type": "number"}) or schema["required"].append("wind"), 0),
+        (lambda schema: schema["properties"].pop("sky") and schema["required"].remove("sky"), 6),
+        (lambda schema: schema["properties"].update(degrees={"type": "string"}), 6),
+    ],
+    ids=["a new key", "a key that is gone", "another type"],
+)
+def test_an_upgrade_whose_results_lose_something_cannot_pass(space, change, code):
+    async def agent(job):
+        async with mcp.Client(job.url) as client:
+            return (await client.call_tool("forecast", {"city": "Oslo"})).structured_content["sky"]
+
+    space.configure(servers=[{"name": "weather", "command": [sys.executable, str(HERE / "sdk_server.py")]}])
+    api.record(agent, repeats=1, config=space.config)
+    tools = read_fixture(space.root / "fixtures/lend.yaml").manifests["weather"].tools
+    change(tools[0]["outputSchema"])
+    (new := space.root / "new.json").write_text(json.dumps(tools))
+    result = api.run(agent, against=new, server="weather", config=space.config)
+    assert result.exit == code and ("results do not fit" in result.headline) == bool(code)

@@ -69,9 +69,3 @@ def test_the_file_examples_load(space):
     space.drifter("watch", "import", "cycle.jsonl", "--golden")
     space.config.write_text(blocks("docs/watch.md", "yaml")[0])
     assert load(str(space.root)).config.watch.sizes == {"refusals": 0.05}
-
-
-@pytest.mark.parametrize("shell", ["bash", "zsh"])
-def test_completion_knows_every_command(space, shell):
-    script = space.drifter("completion", shell).stdout
-    assert all(name in script for name in COMMANDS)

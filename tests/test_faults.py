@@ -49,6 +49,12 @@ def test_a_full_disk(recorded):
     recorded.log.unlink()
 
 
+def test_the_same_new_task_recorded_at_once_is_added_once(space):
+    running = [space.start([*DRIFTER, *RECORD, "Lend Emma."]) for _ in range(6)]
+    assert [process.wait() for process in running] == [0] * 6
+    assert [task.id for task in load(str(space.root)).config.tasks] == ["lend", "lend-emma"]
+
+
 def test_twenty_at_once(space):
     running = [
         space.start([*DRIFTER, *RECORD, *([f"Lend book {n}."] if n % 2 else ["--task-id", "lend"])]) for n in range(20)

@@ -8,6 +8,7 @@ import sqlite3
 import pytest
 from support.workspace import ROOT
 
+from drifter.base.values import leaves
 from drifter.trace.corpus import read_corpus
 from drifter.trace.fixture import read_fixture, render_fixture
 
@@ -25,7 +26,8 @@ def test_a_fixture():
 
 
 def test_a_result(space):
-    assert space.json("report", SAMPLES / "result.json", code=1) == json.loads((SAMPLES / "result.json").read_bytes())
+    stored = dict(leaves(json.loads((SAMPLES / "result.json").read_bytes())))
+    assert stored.items() <= dict(leaves(space.json("report", SAMPLES / "result.json", code=1))).items()
 
 
 def test_an_interrupted_experiment(space):

@@ -169,3 +169,23 @@ def test_a_call_that_http_refuses_is_a_fault(space, upstream):
     url = space.listening(*DRIFTER, "observe", "--listen")
     httpx2.post(url, json=rpc.request(1, "tools/call", GET_BOOK), headers={"Mcp-Session-Id": "s"})
     assert eventually(lambda: space.json("stats")["tools"])[0]["faults"] == 1
+
+
+ASKS_FOR_ROOTS = """
+import json, sys
+for message in map(json.loads, sys.stdin):
+    if message["method"] == "notifications/initialized":
+        print(json.dumps({"jsonrpc": "2.0", "id": "r", "method": "roots/list"}), flush=True)
+        open("asked", "w").close()
+    else:
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": {}}), flush=True)
+"""
+
+
+def test_a_servers_request_waits_until_the_client_can_hear_it(space):
+    space.configure(servers=[{"name": "files", "command": [*PYTHON, "-c", ASKS_FOR_ROOTS]}])
+    url = space.listening(*DRIFTER, "observe", "--listen")
+    session = {"mcp-session-id": httpx2.post(url, json=rpc.request(1, "initialize")).headers["mcp-session-id"]}
+    httpx2.post(url, json=rpc.request(None, "notifications/initialized"), headers=session)
+    eventually((space.root / "asked").exists)
+    assert "roots/list" in httpx2.post(url, json=rpc.request(2, "tools/list"), headers=session).text

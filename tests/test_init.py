@@ -123,3 +123,9 @@ def test_each_span_holds_its_value(value):
     found = spans.locate(text, toml=False)
     assert spans.decode(text, toml=False) == value
     assert all(spans.decode(text[found[path].value], toml=False) == leaf for path, leaf in leaves(value))
+
+
+def test_nothing_is_written_if_the_only_config_is_broken(space):
+    space.config.unlink()
+    (space.root / ".mcp.json").write_text('{\n  // ours\n  "mcpServers": {"a" {}}}')
+    assert "line 3 column 22" in space.drifter("init", code=4).stderr and not space.config.exists()

@@ -1,4 +1,5 @@
 import json
+from itertools import permutations
 
 import pytest
 from hypothesis import given, settings
@@ -207,3 +208,24 @@ def test_operators_can_be_added_by_entry_point(space):
     (space.root / "tools.json").write_text(json.dumps({"tools": TOOLS}), encoding="utf-8-sig")
     space.env["PYTHONPATH"] = str(space.home)
     assert space.json("mutate", "tools.json", "--operator", "shout")["tools"][0]["name"] == "FIND_BOOKS"
+
+
+def test_an_object_is_known_by_its_parameters_under_any_name():
+    old, new = (
+        [{"name": "scrape", "inputSchema": {"properties": {name: {"type": "object", "properties": {"wait": {}}}}}}]
+        for name in ("options", "settings")
+    )
+    assert [(change.kind, change.to) for change in diff(old, new)] == [("parameter_renamed", "settings")]
+
+
+def test_renames_are_found_among_hundreds_of_tools():
+    words = "order invoice customer ticket note file user team".split()  # noqa: SIM905
+    names = ["_".join(parts) for parts in permutations(words, 3)]
+    old = [{"name": f"get_{name}", "description": f"Get a {name.replace('_', ' ')}."} for name in names]
+    new = [tool | {"name": f"{tool['name']}_v2"} for tool in reversed(old)]
+    assert [change.to for change in diff(old, new)] == [f"get_{name}_v2" for name in names]
+
+
+def test_an_output_of_another_type_is_risky():
+    old, new = ([{"name": "t", "outputSchema": {"properties": {"a": {"type": kind}}}}] for kind in ("string", "array"))
+    assert [(change.kind, change.severity) for change in diff(old, new)] == [("output_changed", "risky")]

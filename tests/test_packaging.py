@@ -11,6 +11,8 @@ from support.workspace import ROOT
 
 from drifter.base import yamlfile
 
+ARGS = '--operator tool_addition --task-id lend --prompt "Lend $(two) books"'
+
 
 def test_the_demo_runs_from_the_wheel_outside_the_checkout(space):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", space.home], cwd=ROOT, check=True)
@@ -29,10 +31,11 @@ def test_the_action_publishes_its_reports_and_keeps_the_exit_code(recorded):
     script = yamlfile.read(ROOT / "action.yml")[0]["runs"]["steps"][-1]["run"]
     files = {name: str(recorded.home / name) for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
     path = os.pathsep.join([os.path.dirname(sys.executable), os.defpath])
-    env = recorded.env | files | {"PATH": path, "RUNNER_TEMP": str(recorded.home), "ARGS": "--operator tool_addition"}
+    env = recorded.env | files | {"PATH": path, "RUNNER_TEMP": str(recorded.home), "ARGS": ARGS}
     assert (
         subprocess.run([shutil.which("bash"), "-eo", "pipefail", "-c", script], cwd=recorded.root, env=env).returncode
         == 1
     )
-    assert "REGRESSION" in (recorded.home / "GITHUB_STEP_SUMMARY").read_text()
+    summary = (recorded.home / "GITHUB_STEP_SUMMARY").read_text(encoding="utf-8")
+    assert "REGRESSION" in summary and "Lend $(two) books" in summary
     assert len(list(recorded.home.glob("drifter.*/*"))) == 4

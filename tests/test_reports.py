@@ -37,9 +37,18 @@ def test_terminal(result):
     assert "\x1b" not in text.getvalue() and "[red]" in text.getvalue()
 
 
-def test_a_table_too_wide_for_the_terminal_becomes_lines():
-    terminal.show([Table(["tool", *"abc"], [["x" * 195, *"123"]])], text := io.StringIO())
-    assert text.getvalue().split() == ["tool", "x" * 195 + ",", "a", "1,", "b", "2,", "c", "3"]
+def test_a_wide_table_wraps_its_prose_and_never_breaks_a_name():
+    terminal.show([Table(["tool", "note", "n"], [["x" * 180, "far too many words", "12"]], [2])], text := io.StringIO())
+    assert [line[182:] for line in text.getvalue().splitlines()] == [
+        "  note           n",
+        "  far too many  12",
+        "  words",
+    ]
+
+
+def test_a_table_that_cannot_fit_becomes_lines():
+    terminal.show([Table(["tool", *"abc"], [["x" * 190, *"123"]])], text := io.StringIO())
+    assert text.getvalue().splitlines() == ["  tool " + "x" * 190, "    a 1  b 2  c 3"]
 
 
 def test_markdown(result):

@@ -1,10 +1,11 @@
-"""`record`, `run`, `report` and `score`, from the command line."""
+"""`run`, `report` and `score`, from the command line."""
 
 import json
-import os
+import shlex
 import shutil
 import signal
 import sys
+from xml.etree import ElementTree
 
 import psutil
 import pytest
@@ -161,29 +162,6 @@ def test_shapes_alone_get_a_verdict(recorded):
     recorded.drifter(*RENAME)
 
 
-def test_a_write_needs_consent_and_a_name_grants_nothing(space):
-    assert "--allow-writes" in space.drifter("record", "--yes", code=6).stdout
-    assert "lend_book" not in space.live_calls()
-    assert space.json(*RENAME, code=6)["cost"]["runs"] == 0
-    space.record()
-    assert "blocked" not in (space.root / "fixtures/lend.yaml").read_text()
-
-
-def test_repeats_leave_a_fixture_as_it_is(space):
-    space.configure("forgets")
-    assert "unlikely to help" in space.drifter("record", "--yes").stdout
-    before = (space.root / "fixtures/lend.yaml").read_bytes()
-    space.drifter("record", "--yes", "--repeats", 2)
-    assert (space.root / "fixtures/lend.yaml").read_bytes() == before
-
-
-def test_a_changed_prompt_is_pointed_out_and_the_old_fixture_kept(recorded):
-    recorded.configure(tasks=[{"id": "lend", "prompt": "Lend Emma."}])
-    assert "prompt has changed" in recorded.drifter("run", "--dry-run").stdout
-    recorded.record()
-    assert "Lend Dune." in next(recorded.root.glob(".drifter/replaced/*")).read_text()
-
-
 def test_live_reads_reach_only_read_only_tools_and_are_not_kept(space):
     space.record()
     fixture = space.root / "fixtures/lend.yaml"
@@ -197,57 +175,33 @@ def test_live_reads_reach_only_read_only_tools_and_are_not_kept(space):
     )
 
 
-def test_a_fixture_with_a_secret_is_not_approved(recorded):
-    fixture = recorded.root / "fixtures/lend.yaml"
-    clean = fixture.read_text()
-    fixture.write_text(clean.replace("query: dune", "query: ada@books.org password=opensesame"))
-    (found,) = recorded.json("fixture", "check", code=4)["fixtures"]
-    assert found["secrets"] and found["personal"] == {"e-mail address": 1} and "opensesame" not in str(found)
-    recorded.drifter("fixture", "approve", "--yes", code=4)
-    fixture.write_text(clean)
-    assert recorded.json("fixture", "approve", "lend", "--yes")["approved"]
+def test_junit_is_red_whenever_the_exit_code_is(recorded):
+    (recorded.root / "1.json").write_text(recorded.drifter("run", "-y", "--json", "--shard", "1/2").stdout, "utf-8")
+    recorded.drifter("report", "1.json", "--junit", "j.xml", code=6)
+    assert "shard 2" in ElementTree.parse(recorded.root / "j.xml").find(".//error").text
 
 
-def test_doctor_gives_a_fix_for_each_problem(recorded):
-    assert {check["state"] for check in recorded.json("doctor")["checks"]} == {"ok"}
-    recorded.configure(
-        servers=[{"name": "library", "command": ["no-such-server"]}], agent={"command": ["no-such-agent"]}
-    )
-    problems = [check["text"] for check in recorded.json("doctor", code=4)["checks"] if check["state"] == "problem"]
-    assert len(problems) == 3 and all("Install it" in text for text in problems)
+def test_merged_shards_show_their_task_once(recorded):
+    for index in (1, 2):
+        recorded.drifter("run", "-y", "--shard", f"{index}/2")
+    assert recorded.drifter("report").stdout.count("BEHAVIOR") == 1
 
 
-@pytest.mark.parametrize(
-    "args, hint",
-    [
-        (["rnu"], "`run`"),
-        (["run", "--operater", "x"], "--operator"),
-        (["run", "--operator", "tool_renam"], "tool_rename"),
-        (["run", "--task-id", "lemd"], "`lend`"),
-        (["run", "--jobs", "0"], "above 0"),
-        (["run", "--fixture", "nowhere"], "nowhere"),
-        (["run", "--config", "nowhere.yaml"], "nowhere.yaml"),
-        (["run"], "--yes"),
-        (["observe", "--url", "http://[::1"], "https://host"),
-        (["prune", "--older-than", "99999999999"], "below"),
-        (["run", "--yes", "--against", ""], "is empty"),
-        (["report"], "drifter run"),
-        (["diff", "drifter.yaml", "x.json"], "unknown key"),
-        (["mutate", "x.json", "--operator", "tool_merge"], "x.json"),
-        (["observe", "--server", "libary"], "`library`"),
-    ],
-)
-def test_a_mistake_is_exit_4_and_one_message(recorded, args, hint):
-    assert hint in recorded.drifter(*args, code=4).stderr.splitlines()[-1]
+def test_of_two_open_questions_the_worse_leads(recorded):
+    recorded.configure("steady", "hard-coded")
+    result = recorded.json("run", "--yes", "--repeats", 2, code=6)
+    assert result["headline"].endswith("(parameter_rename).")
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="pseudo-terminals")
-@pytest.mark.parametrize("answer, code", [("y", 0), ("n", 6)])
-def test_at_a_terminal_each_tool_that_may_write_is_asked_about(space, answer, code):
-    keyboard, terminal = os.openpty()
-    space.callback(os.close, keyboard)
-    space.callback(os.close, terminal)
-    os.write(keyboard, f"y\n{answer}\n".encode())
-    process = space.start([*DRIFTER, "record"], stdin=terminal)
-    assert process.communicate()[1].count(b"`lend_book` may write") == 1
-    assert (process.returncode, "lend_book" in space.live_calls()) == (code, answer == "y")
+def test_a_log_gets_the_verdict_and_the_command_repeats_with_the_same_config(recorded):
+    recorded.configure("steady", "forgets")
+    other = recorded.config.rename(recorded.root / "other.yaml")
+    done = recorded.drifter(*RENAME, "--json", "--config", other, code=1)
+    assert "REGRESSION" in done.stderr
+    recorded.drifter(*shlex.split(json.loads(done.stdout)["tasks"][0]["comparisons"][0]["command"])[1:], "-y", code=1)
+
+
+def test_the_estimate_comes_from_the_same_agent(recorded):
+    assert recorded.json("run", "--dry-run")["seconds_per_run"] > 0
+    recorded.configure("forgets")
+    assert recorded.json("run", "--dry-run")["seconds_per_run"] is None

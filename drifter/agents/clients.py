@@ -101,7 +101,7 @@ def discover(root: Path) -> Found:
                 documents[path] = None
                 documents[path] = decode(read_text(path), toml=path.suffix == ".toml")
             except (ValueError, RecursionError) as error:
-                found.problems.append(f"{path} was skipped, because it cannot be read: {error}.")
+                found.problems.append(f"{path} was skipped, because it cannot be read ({error}). Correct it.")
             except UsageError as error:
                 found.problems.append(str(error))
         found.entries += entries_in(documents.get(path), client, path, steps)

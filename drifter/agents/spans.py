@@ -7,11 +7,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from drifter.base import jsonfile
+
 Steps = tuple[str | int, ...]
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
-_JSON_EXTRAS = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])")
 _JSON_TOKEN = re.compile(rf"//[^\n]*|/\*.*?\*/|({_STRING}|[{{}}\[\],:]|[^\s\ufeff{{}}\[\],:\"/]+)", re.DOTALL)
 _TOML_TOKEN = re.compile(
     rf"""\#[^\n]*|("{{3}}(?:\\.|.)*?"{{3,5}}|'{{3}}.*?'{{3,5}}|{_STRING}|'[^'\n]*'|[{{}}\[\],=.]"""
@@ -21,12 +21,9 @@ _TOML_TOKEN = re.compile(
 
 
 def decode(text: str, *, toml: bool) -> Any:
-    """Raises ValueError."""
+    """As the clients read it, so of two equal JSON keys the last counts. Raises ValueError."""
     text = text.removeprefix("\ufeff")
-    if toml:
-        return tomllib.loads(text)
-    plain = _JSON_EXTRAS.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
-    return json.loads(_TRAILING_COMMA.sub(lambda found: found[1] or "", plain).strip() or "{}")
+    return tomllib.loads(text) if toml else json.loads(jsonfile.strict(text).rstrip() or "{}")
 
 
 class Span(Struct):

@@ -2,26 +2,32 @@
 
 import os
 from contextlib import AbstractContextManager
+from itertools import islice
 from pathlib import Path
 
 from drifter.base.errors import UsageError
 
 MAX_BYTES = 256 << 20
+MAX_DEPTH = 100
+PROJECT = "${DRIFTER_PROJECT}"  # in a file that is shared, stands for the folder of drifter.yaml
 
 
 def read_bytes(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UsageError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB. Split it, or leave part out.")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            megabytes = iter(lambda: file.read(1 << 20), b"")
+            data = b"".join(islice(megabytes, (MAX_BYTES >> 20) + 1))
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if len(data) > MAX_BYTES:
+        raise UsageError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB. Split it, or leave part out.")
+    return data
 
 
-def read_text(path: Path) -> str:
-    """The file's text, with its byte order mark and line endings as they are."""
+def read_text(path: Path, *, verbatim: bool = False) -> str:
+    """Line endings stay as they are. A byte order mark does too, if `verbatim`, for a text that is written back."""
     try:
-        return read_bytes(path).decode()
+        return read_bytes(path).decode("utf-8" if verbatim else "utf-8-sig")
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 

@@ -1,8 +1,9 @@
 """Small things done to names and sentences."""
 
+import itertools
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+")
@@ -28,7 +29,11 @@ def singular(word: str) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:]}."
 
 
 def amount(value: float, is_rate: bool) -> str:
@@ -57,3 +62,9 @@ def printable(text: str) -> str:
 def say(message: str) -> None:
     """Tell the user something on stderr, which is never part of a result or of the wire."""
     print(f"drifter: {printable(message)}", file=sys.stderr, flush=True)
+
+
+def first_unused(stem: str, taken: Container[str], joint: str = "-") -> str:
+    """The stem itself, or else with the lowest number that makes it new."""
+    numbered = (f"{stem}{joint}{number}" for number in itertools.count(2))
+    return next(name for name in itertools.chain([stem], numbered) if name not in taken)

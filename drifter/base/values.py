@@ -46,3 +46,12 @@ def map_text(value: Any, change: Callable[[str], str]) -> Any:
 def copied(value: Any) -> Any:
     """Unlike a deep copy, this parts what YAML anchors had joined."""
     return map_text(value, str)
+
+
+def rename_key(holder: Json, old: str, new: str) -> None:
+    """In place, and keeping the order."""
+    if old in holder:
+        keys, items = list(holder), list(holder.values())
+        keys[keys.index(old)] = new
+        holder.clear()
+        holder.update(zip(keys, items, strict=True))

@@ -3,22 +3,22 @@
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from drifter.base.errors import UsageError
-from drifter.base.files import read_bytes
+from drifter.base.files import MAX_BYTES, MAX_DEPTH, read_bytes
 
-MAX_DEPTH = 100
 MAX_VALUES = 20_000_000
-MAX_ALIAS_GROWTH = 200
+MAX_VALUES_PER_BYTE = 20
 
 _CONSTANTS = {"": None, "~": None} | {
     spelling: value
     for word, value in (("null", None), ("true", True), ("false", False))
     for spelling in (word, word.title(), word.upper())
 }
+_TOO_DEEP = f"values nest deeper than the limit of {MAX_DEPTH} levels"
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,400})(\.\d+)?([eE][-+]?\d+)?$", re.ASCII)
 
 
@@ -37,7 +37,16 @@ def textual(text: str) -> str | None:
 
 
 class _Refused(Exception):
-    pass
+    """Takes the parser's event, and what is wrong there."""
+
+
+class _Anchored(NamedTuple):
+    """A value, and its measures with every alias in it written out."""
+
+    value: Any
+    size: int
+    length: int
+    height: int
 
 
 class _Builder:
@@ -46,9 +55,11 @@ class _Builder:
     def __init__(self, data: bytes, scalar: Callable[[str], Any]) -> None:
         self.next: Callable[[], Any] = yaml.CSafeLoader(data).get_event
         self.scalar = scalar
-        self.anchors: dict[str, tuple[Any, int]] = {}
-        self.size = 0
-        self.limit = min(MAX_VALUES, 10_000 + MAX_ALIAS_GROWTH * len(data) // 10)
+        self.anchors: dict[str, _Anchored] = {}
+        self.limit = min(MAX_VALUES, 10_000 + MAX_VALUES_PER_BYTE * len(data))
+        self.size = self.deepest = 0
+        self.added = 0  # the characters that aliases stand for
+        self.end: Any = None  # the event that closed the latest collection
 
     def documents(self) -> list[Any]:
         found = []
@@ -58,31 +69,45 @@ class _Builder:
         return found
 
     def value(self, event: Any, depth: int) -> Any:
-        kind, before = type(event), self.size
-        self.size += 1
-        if kind is yaml.ScalarEvent:
-            made = event.value if event.style or event.tag else self.scalar(event.value)
-        elif kind is yaml.AliasEvent:
-            return self.alias(event)
-        elif depth > MAX_DEPTH:
-            raise _Refused(event, f"values nest deeper than the limit of {MAX_DEPTH} levels")
-        elif kind is yaml.MappingStartEvent:
-            made = self.mapping(depth + 1)
-        else:
-            made = []
-            while type(item := self.next()) is not yaml.SequenceEndEvent:
-                made.append(self.value(item, depth + 1))
         if event.anchor:
-            self.anchors[event.anchor] = made, self.size - before
+            return self.alias(event, depth) if type(event) is yaml.AliasEvent else self.anchored(event, depth)
+        self.size += 1
+        if type(event) is yaml.ScalarEvent:
+            return event.value if event.style or event.tag else self.scalar(event.value)
+        if depth > self.deepest:
+            self.reach(event, depth)
+        return self.mapping(depth + 1) if type(event) is yaml.MappingStartEvent else self.sequence(depth + 1)
+
+    def reach(self, event: Any, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise _Refused(event, _TOO_DEEP)
+        self.deepest = max(self.deepest, depth)
+
+    def anchored(self, event: Any, depth: int) -> Any:
+        name, size, added, deepest = event.anchor, self.size, self.added, self.deepest
+        event.anchor, self.end, self.deepest = None, event, depth
+        made = self.value(event, depth)
+        length = self.end.end_mark.index - event.start_mark.index + self.added - added
+        self.anchors[name] = _Anchored(made, self.size - size, length, self.deepest - depth)
+        self.reach(event, deepest)
         return made
 
-    def alias(self, event: Any) -> Any:
-        if event.anchor not in self.anchors:
+    def alias(self, event: Any, depth: int) -> Any:
+        if (found := self.anchors.get(event.anchor)) is None:
             raise _Refused(event, f"`*{event.anchor}` names no finished anchor. Put text that starts with * in quotes")
-        made, size = self.anchors[event.anchor]
-        self.size += size
-        if self.size > self.limit:
-            raise _Refused(event, f"aliases expand to more than {self.limit:,} values. Write the values out")
+        self.reach(event, depth + found.height)
+        self.size += found.size
+        self.added += found.length
+        if self.size > self.limit or self.added > MAX_BYTES:
+            limit = f"{self.limit:,} values" if self.size > self.limit else f"{MAX_BYTES >> 20} MB"
+            raise _Refused(event, f"aliases expand to more than {limit}. Use fewer of them")
+        return found.value
+
+    def sequence(self, depth: int) -> list[Any]:
+        made = []
+        while type(item := self.next()) is not yaml.SequenceEndEvent:
+            made.append(self.value(item, depth))
+        self.end = item
         return made
 
     def mapping(self, depth: int) -> dict[str, Any]:
@@ -101,6 +126,7 @@ class _Builder:
                 if not isinstance(source, dict):
                     raise _Refused(key, "`<<` can merge only mappings")
                 merged = source | merged
+        self.end = key
         return merged | made if merged else made
 
 
@@ -112,6 +138,8 @@ def parse(data: bytes, name: object, scalar: Callable[[str], Any] = typed) -> li
         raise UsageError(f"{name}:{event.start_mark.line + 1}: {problem}.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "nesting depth" in str(error.problem):
+            raise UsageError(f"{name}:{line}: {_TOO_DEEP}.") from None
         raise UsageError(
             f"{name}:{line}: this is not valid YAML ({error.problem}). Indent with spaces, and put text that holds "
             "`: `, `#` or braces in quotes."
@@ -131,17 +159,18 @@ def place(path: Path, steps: Sequence[str | int], document: int = 0) -> str:
     node = nodes[document] if nodes else None
     line = node.start_mark.line if node else 0
     for step in steps:
-        if isinstance(node, yaml.MappingNode):
-            entries = {key.value: (key, value) for key, value in node.value}
-        else:
-            entries = (
-                {n: (item, item) for n, item in enumerate(node.value)} if isinstance(node, yaml.SequenceNode) else {}
-            )
-        if step not in entries:
+        if step not in (entries := _entries(node)):
             break
         marker, node = entries[step]
         line = marker.start_mark.line
     return f"{path}:{line + 1}"
+
+
+def _entries(node: Any) -> dict[str | int, tuple[Any, Any]]:
+    """For each key or index, the node that marks its line, and its value."""
+    if isinstance(node, yaml.MappingNode):
+        return {key.value: (key, value) for key, value in node.value}
+    return {n: (item, item) for n, item in enumerate(node.value)} if isinstance(node, yaml.SequenceNode) else {}
 
 
 class _Dumper(yaml.CSafeDumper):

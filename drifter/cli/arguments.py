@@ -7,6 +7,12 @@ from drifter import __version__
 from drifter.base.errors import UsageError
 from drifter.cli.options import Parser, amount, flag, group, shard, takes, whole
 
+_OPERATORS = (
+    "Operators: description_update, parameter_description_update, tool_addition, tool_integration, tool_rename, "
+    "parameter_rename, tool_merge, parameter_addition, parameter_removal, constraint_change, interface_refactor, "
+    "result_rename and tool_fault."
+)
+
 
 def _demo(parser: Parser) -> None:
     """see the whole loop, with no key, network or config"""
@@ -27,7 +33,7 @@ def _init(parser: Parser) -> None:
 def _record(parser: Parser) -> None:
     """run the agent live and keep what it saw as a fixture"""
     parser.add_argument("prompt", nargs="?", help="a new one becomes a task in drifter.yaml")
-    takes(parser, "record:record", "config json yes server task timeout")
+    takes(parser, "record:record", "config json yes server new-task timeout")
     parser.add_argument("--repeats", type=whole, metavar="N", help="default: up to 3, or 1 if it writes")
     flag(parser, "--allow-writes", "let every call reach the real server, not only read-only ones")
 
@@ -36,7 +42,9 @@ def _run(parser: Parser) -> None:
     """replay under changed tools, and give verdicts"""
     takes(parser, "experiment:run", "config json yes server tasks fixture responses runs")
     parser.add_argument("--prompt", help="in place of the task's own")
-    parser.add_argument("--operator", action="append", default=[], metavar="OP", help="repeatable, or `all`")
+    usual = "default: description_update, tool_addition and parameter_rename"
+    parser.add_argument("--operator", action="append", default=[], metavar="OP", help=f"repeatable, or `all`; {usual}")
+    parser.epilog = _OPERATORS
     parser.add_argument("--against", metavar="NEW", help="a real upgrade: a manifest, fixture, URL or server command")
     parser.add_argument("--against-agent", metavar="NAME", help="another entry under `agents`, on the same tools")
     flag(parser, "--blame", "narrow a regression to the fewest changes")
@@ -48,10 +56,7 @@ def _run(parser: Parser) -> None:
     flag(parser, "--fresh", "do not resume an interrupted experiment")
     flag(parser, "--allow-inconclusive", "exit 0, not 6, when nothing was established")
     takes(parser, "experiment:run", "seed timeout budget wall jobs junit markdown html")
-    for accepted in (
-        "--force",
-        "--replay-discovered-values",
-    ):  # from mcp-drifter, where they turn on what is usual here
+    for accepted in ("--force", "--replay-discovered-values"):  # in mcp-drifter, these turn on what is usual here
         flag(parser, accepted, argparse.SUPPRESS)
 
 
@@ -70,16 +75,15 @@ def _score(parser: Parser) -> None:
 def _diff(parser: Parser) -> None:
     """compare two manifests, by default recorded against live"""
     parser.add_argument("old", nargs="?", metavar="OLD", help="a manifest, fixture, URL or server command")
-    parser.add_argument(
-        "new", nargs="?", metavar="NEW", help="the same; given alone, it is compared with the recorded one"
-    )
+    parser.add_argument("new", nargs="?", metavar="NEW", help="the same; one alone is set against the recorded one")
     takes(parser, "manifests:diff", "config json server")
 
 
 def _mutate(parser: Parser) -> None:
     """show what an operator does to a manifest"""
     parser.add_argument("manifest", metavar="MANIFEST", help="a manifest, fixture, URL or server command")
-    parser.add_argument("--operator", required=True, metavar="OP", help="see docs/operators.md")
+    parser.add_argument("--operator", required=True, metavar="OP", help="one of those below")
+    parser.epilog = _OPERATORS
     takes(parser, "manifests:mutate", "config json server seed")
 
 
@@ -87,9 +91,7 @@ def _observe(parser: Parser) -> None:
     """the recording proxy; with `-- COMMAND` it needs no config"""
     takes(parser, "observe:observe", "config server listen")
     parser.add_argument("--url", help="a Streamable HTTP server, in place of one from the config")
-    parser.add_argument(
-        "--header", action="append", default=[], metavar="NAME", help="send the variable NAME as that header"
-    )
+    parser.add_argument("--header", action="append", default=[], metavar="NAME", help="send this variable as a header")
     parser.add_argument("--bearer", metavar="VARIABLE", help="send this variable as a bearer token")
     parser.add_argument("--wired", help=argparse.SUPPRESS)
 
@@ -98,6 +100,7 @@ def _replay_serve(parser: Parser) -> None:
     """serve recordings as an MCP server"""
     takes(parser, "replay:serve", "config server task fixture responses runs seed listen")
     parser.add_argument("--mutate", metavar="OP", help="serve the manifest as this operator changes it")
+    parser.epilog = _OPERATORS
     parser.add_argument("--raw-dir", help=argparse.SUPPRESS)
 
 
@@ -136,11 +139,8 @@ def _watch(parser: Parser) -> None:
     flag(parser, "--golden", "add this cycle to the golden baseline")
     parser.add_argument("--repeats", type=whole, metavar="N", help="runs of each task; default: 10")
     action = group(parser, required=False)
-    takes(
-        action("report", "compare the latest stored cycle, running nothing"),
-        "watch:report",
-        "config json markdown html",
-    )
+    report = action("report", "compare the latest stored cycle, running nothing")
+    takes(report, "watch:report", "config json markdown html")
     bring = action("import", "store cycles that were logged elsewhere, and compare the last")
     bring.add_argument("file", metavar="FILE", help="JSON Lines, a run on each")
     flag(bring, "--golden", "add them to the golden baseline")
@@ -186,20 +186,10 @@ def _completion(parser: Parser) -> None:
     takes(parser, "reference:completion", "")
 
 
-_BUILDERS: list[Callable[[Parser], None]] = [_demo, _init, _record, _run, _report, _score, _diff, _mutate]
-_BUILDERS += [
-    _observe,
-    _replay_serve,
-    _stats,
-    _coverage,
-    _prune,
-    _fixture,
-    _tasks,
-    _watch,
-    _history,
-    _doctor,
-    _schema,
-    _completion,
+_BUILDERS: list[Callable[[Parser], None]] = [
+    *(_demo, _init, _record, _run, _report, _score, _diff, _mutate),
+    *(_observe, _replay_serve, _stats, _coverage, _prune, _fixture, _tasks),
+    *(_watch, _history, _doctor, _schema, _completion),
 ]
 COMMANDS = {build.__name__[1:].replace("_", "-"): build for build in _BUILDERS}
 
@@ -222,12 +212,13 @@ def build_parser(only: str | None = None) -> Parser:
 def parse(argv: list[str]) -> argparse.Namespace:
     """Only the command that was asked for is built, which `observe` notices at start-up."""
     cut = argv.index("--") if argv[:1] == ["observe"] and "--" in argv else len(argv)
-    args = build_parser(argv[0] if argv and argv[0] in COMMANDS else None).parse_args(argv[:cut] or ["--help"])
-    if empty := [
-        name for name, value in vars(args).items() if value in ("", [""]) and name not in ("project", "session")
-    ]:
-        raise UsageError(
-            f"The value for `{empty[0].replace('_', '-')}` is empty. If it comes from a variable, check that it is set."
-        )
+    parser = build_parser(argv[0] if argv and argv[0] in COMMANDS else None)
+    args, stray = parser.parse_known_args(argv[:cut] or ["--help"])
+    if stray:
+        parser.refuse(argv[0], stray)
+    for name, value in vars(args).items():
+        if value in ("", [""]) and name not in ("project", "session"):
+            option = name.replace("_", "-")
+            raise UsageError(f"The value for `{option}` is empty. If it comes from a variable, check that it is set.")
     args.command = argv[cut + 1 :]
     return args

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -10,8 +11,10 @@ import msgspec
 
 from drifter.base.errors import UsageError
 from drifter.base.files import write_atomically
-from drifter.base.text import printable
+from drifter.base.text import printable, say
 from drifter.report.document import Block
+
+_QUIET_SECONDS = 30
 
 
 def show(blocks: Sequence[Block], *, aside: bool = False) -> None:
@@ -23,10 +26,14 @@ def show(blocks: Sequence[Block], *, aside: bool = False) -> None:
     terminal.show(blocks, stream)
 
 
+def print_json(result: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(result)) + b"\n")
+    sys.stdout.flush()
+
+
 def present(args: Namespace, result: object, blocks: Sequence[Block], title: str = "Drifter") -> None:
     if args.json:
-        sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(result)) + b"\n")
-        sys.stdout.flush()
+        print_json(result)
     else:
         show(blocks)
     if getattr(args, "markdown", None):
@@ -68,7 +75,7 @@ def confirm(args: Namespace, question: str) -> None:
 @contextlib.contextmanager
 def progress(*, animated: bool = True) -> Iterator[Callable[[str], None]]:
     if not sys.stderr.isatty():
-        yield lambda _: None
+        yield _now_and_then()
     elif not animated:
         yield lambda line: print(printable(line), file=sys.stderr)
     else:
@@ -77,3 +84,16 @@ def progress(*, animated: bool = True) -> Iterator[Callable[[str], None]]:
 
         with Console(stderr=True).status("starting") as status:
             yield lambda line: status.update(Text(printable(line)))
+
+
+def _now_and_then() -> Callable[[str], None]:
+    """For a log, which should show that a long command is alive and no more."""
+    due = time.monotonic() + _QUIET_SECONDS
+
+    def tell(line: str) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _QUIET_SECONDS
+            say(line)
+
+    return tell

@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from drifter.base.errors import Exit
+from drifter.base.text import say
 from drifter.cli.console import confirm, present, progress, save, show
 from drifter.config.project import load
 from drifter.evaluate.experiment import run_experiment
@@ -39,6 +40,8 @@ def run(args: Namespace) -> int:
         confirm(args, "Run?")
     with progress() as tell:
         result = run_experiment(plan, tell)
+    if args.json:
+        say(result.headline)
     return _publish(args, result)
 
 

@@ -53,7 +53,7 @@ def build(parser: Parser) -> None:
     lens.add_argument("lens", choices=["friction", "rewrites", "hygiene", "tooling", "timeline"])
     for name, text, shared in (
         ("show", "a session's turns, redacted", ""),
-        ("task", "a past turn as a task", "config task"),
+        ("task", "a past turn as a task", "config new-task"),
     ):
         one = _reads(action(name, text), name, shared)
         one.add_argument("session", metavar="SESSION", help="the start of its id")

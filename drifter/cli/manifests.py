@@ -20,14 +20,14 @@ def diff(args: Namespace) -> int:
     old, new = (args.old, args.new) if args.new else (None, args.old)
     found = compare(load(args.config, required=False), old, new, args.server)
     present(args, found, render.manifest_diff(found))
-    return 1 if found.breaks else Exit.OK
+    return Exit.BEHAVIOR if found.breaks else Exit.OK
 
 
 def mutate(args: Namespace) -> int:
     operator = operators.one_operator(args.operator)
     tools = tools_from(args.manifest, load(args.config, required=False), args.server)
     patch = Patch(tools, operators.mutate(operator, Subject(tools), args.seed))
-    lines = [] if args.json else diff_lines(tools, patch.tools, patch.changes) or [*map(str, patch.changes)]
+    lines = [] if args.json else [*diff_lines(tools, patch.tools, patch.changes)] or [*map(str, patch.changes)]
     summary = f"{count(len(patch.changes), 'change')} with seed {args.seed}" if patch.changes else "not applicable"
     result = {"tools": patch.tools, "changes": [Finding.of(change) for change in patch.changes]}
     present(args, result, [Diff(lines), Line(f"{operator}: {summary}.", strong=True)])

@@ -16,15 +16,12 @@ from drifter.wire.relay import exit_as, relay
 
 def observe(args: Namespace) -> int:
     launch, folders = _target(args)
-    observer = partial(
-        Observer, launch.name, folders.root, folders.store, folders.runs, launch.settings, launch.command
-    )
     if launch.url or args.listen:
-        with contextlib.closing(observer()) as recorder, contextlib.suppress(KeyboardInterrupt):
+        with contextlib.closing(Observer(launch, folders)) as recorder, contextlib.suppress(KeyboardInterrupt):
             _over_http(launch, args.listen, recorder)
         return 0
     server = Tree(launch.command, launch.env, launch.cwd)
-    with contextlib.closing(observer()) as recorder:
+    with contextlib.closing(Observer(launch, folders)) as recorder:
         status = relay(server, recorder.tap)
     return exit_as(status)
 
@@ -52,7 +49,7 @@ def _over_http(launch: Launch, address: tuple[str, int] | None, recorder: Observ
     from drifter.wire.listener import listen
     from drifter.wire.peer import Tapped, serve_pipes
 
-    connect = partial(Tapped, connector(launch), recorder.tap, "session" if address else "process")
+    connect = partial(Tapped, connector(launch, "passed on"), recorder.tap, "session" if address else "process")
     if address is None:
         serve_pipes(connect, 0, 1)
     elif launch.url:

@@ -1,9 +1,11 @@
 """The parser, the kinds of value that options take, and the options that commands share."""
 
 import argparse
+import os
 import re
-from collections.abc import Callable
-from typing import NoReturn
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NoReturn
 
 from drifter.base.errors import UsageError, suggest
 
@@ -11,17 +13,23 @@ from drifter.base.errors import UsageError, suggest
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         if wrong := re.match(r"argument \S+: invalid choice: '(.*?)' \(choose from (.*)\)", message):
-            raise UsageError(
-                f"`{wrong[1]}` is not a choice here. {suggest(wrong[1], re.findall(r'[a-z-]+', wrong[2]))}"
-            )
-        if wrong := re.match(r"unrecognized arguments: (--[\w-]+)", message):
-            raise UsageError(f"There is no option {wrong[1]}. {suggest(wrong[1], _options(self))}")
+            choices = re.findall("[a-z-]+", wrong[2])
+            raise UsageError(f"`{wrong[1]}` is not a choice here. {suggest(wrong[1], choices)}")
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
+    def refuse(self, command: str, stray: list[str]) -> NoReturn:
+        known = {name for action in every_action(self) for name in action.option_strings if name.startswith("--")}
+        if stray[0].startswith("--"):
+            raise UsageError(f"There is no option {(name := stray[0].partition('=')[0])}. {suggest(name, known)}")
+        advice = "Put text that holds spaces in quotes" + ", and name a task with --task-id" * ("--task-id" in known)
+        raise UsageError(f"`{' '.join(stray)}` was not expected. {advice}. See `drifter {command} --help`.")
 
-def _options(parser: argparse.ArgumentParser) -> set[str]:
-    inner = (one for action in parser._actions if isinstance(action.choices, dict) for one in action.choices.values())
-    return {name for name in parser._option_string_actions if name.startswith("--")}.union(*map(_options, inner))
+
+def every_action(parser: argparse.ArgumentParser) -> Iterator[argparse.Action]:
+    for action in parser._actions:
+        yield action
+        for inner in action.choices.values() if isinstance(action.choices, dict) else ():
+            yield from every_action(inner)
 
 
 def whole(text: str) -> int:
@@ -50,47 +58,56 @@ def _address(text: str) -> tuple[str, int]:
     return host.strip("[]") or "127.0.0.1", int(port)
 
 
+def _output(text: str) -> str:
+    """Checked at once, since a report is written only after the runs have been paid for."""
+    path = Path(text).absolute()
+    existing = next(one for one in (path, *path.parents) if os.path.exists(one))
+    usable = not path.is_dir() if existing == path else existing.is_dir()
+    if text and not (usable and os.access(existing, os.W_OK)):
+        reason = "is a folder" if os.path.isdir(path) else "cannot be written"
+        raise argparse.ArgumentTypeError(f"`{text}` {reason}. Name a file in a place that you can write to")
+    return text
+
+
 def flag(parser: Parser, name: str, text: str) -> None:
     parser.add_argument(name, action="store_true", help=text)
 
 
-_SHARED: dict[str, Callable[[Parser], object]] = {
-    "config": lambda p: p.add_argument("--config", metavar="FILE", help="default: the nearest drifter.yaml upward"),
-    "json": lambda p: flag(p, "--json", "print the result as JSON"),
-    "yes": lambda p: p.add_argument("-y", "--yes", action="store_true", help="do not ask first"),
-    "server": lambda p: p.add_argument("--server", metavar="NAME", help="needed only where there are several"),
-    "task": lambda p: p.add_argument("--task-id", metavar="TASK", help="needed only where there are several"),
-    "tasks": lambda p: p.add_argument(
-        "--task-id", metavar="TASK", action="append", default=[], help="repeatable; default: all"
-    ),
-    "runs": lambda p: p.add_argument("--runs-dir", metavar="DIR", help="where the corpus is"),
-    "seed": lambda p: p.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0"),
-    "listen": lambda p: p.add_argument("--listen", type=_address, metavar="[HOST:]PORT", help="serve HTTP, not stdio"),
-    "timeout": lambda p: p.add_argument(
-        "--timeout", type=amount, default=300, metavar="S", help="per run; default: 300"
-    ),
-    "fixture": lambda p: p.add_argument(
-        "--fixture", nargs="+", action="extend", default=[], metavar="PATH", help="corpus files or folders, or fixtures"
-    ),
-    "responses": lambda p: p.add_argument(
-        "--response-fixture", action="append", default=[], metavar="FILE", help="a fixture, recorded or written by hand"
-    ),
-    "markdown": lambda p: p.add_argument("--markdown", metavar="FILE", help="also write Markdown"),
-    "html": lambda p: p.add_argument("--html", metavar="FILE", help="also write one self-contained page"),
-    "junit": lambda p: p.add_argument("--junit", metavar="FILE", help="also write JUnit XML"),
-    "jobs": lambda p: p.add_argument(
-        "--jobs", type=whole, default=1, metavar="N", help="agent runs at once; default: 1"
-    ),
-    "budget": lambda p: p.add_argument("--budget", type=whole, metavar="CALLS", help="most tool calls in all"),
-    "exec": lambda p: p.add_argument("--exec", dest="notify", metavar="CMD", help="run this when there is an alert"),
-    "wall": lambda p: p.add_argument("--max-wall-time", type=amount, metavar="S", help="most seconds in all"),
+def _option(names: str, metavar: str | None, text: str, **more: Any) -> tuple[list[str], dict[str, Any]]:
+    return names.split(), {"help": text} | ({"metavar": metavar} if metavar else {"action": "store_true"}) | more
+
+
+_SEVERAL = "needed only where there are several"
+_REPEATABLE: dict[str, Any] = {"action": "append", "default": []}
+_SHARED = {
+    "config": _option("--config", "FILE", "default: the nearest drifter.yaml upward"),
+    "json": _option("--json", None, "print the result as JSON"),
+    "yes": _option("-y --yes", None, "do not ask first"),
+    "server": _option("--server", "NAME", _SEVERAL),
+    "task": _option("--task-id", "TASK", _SEVERAL),
+    "new-task": _option("--task-id", "TASK", "a task in drifter.yaml, or the name for a new one"),
+    "tasks": _option("--task-id", "TASK", "repeatable; default: all", **_REPEATABLE),
+    "runs": _option("--runs-dir", "DIR", "where the corpus is"),
+    "seed": _option("--seed", "N", "default: 0", type=int, default=0),
+    "listen": _option("--listen", "[HOST:]PORT", "serve HTTP, not stdio", type=_address),
+    "timeout": _option("--timeout", "S", "per run; default: 300", type=amount, default=300),
+    "fixture": _option("--fixture", "PATH", "fixtures, or parts of a corpus", nargs="+", action="extend", default=[]),
+    "responses": _option("--response-fixture", "FILE", "a fixture, recorded or written by hand", **_REPEATABLE),
+    "markdown": _option("--markdown", "FILE", "also write Markdown", type=_output),
+    "html": _option("--html", "FILE", "also write one self-contained page", type=_output),
+    "junit": _option("--junit", "FILE", "also write JUnit XML", type=_output),
+    "jobs": _option("--jobs", "N", "agent runs at once; default: 1", type=whole, default=1),
+    "budget": _option("--budget", "CALLS", "most tool calls in all", type=whole),
+    "exec": _option("--exec", "CMD", "run this when there is an alert", dest="notify"),
+    "wall": _option("--max-wall-time", "S", "most seconds in all", type=amount),
 }
 
 
 def takes(parser: Parser, handler: str, shared: str) -> None:
     parser.set_defaults(handler=handler)
     for name in shared.split():
-        _SHARED[name](parser)
+        names, settings = _SHARED[name]
+        parser.add_argument(*names, **settings)
 
 
 def group(parser: Parser, *, required: bool = True) -> Callable[[str, str], Parser]:

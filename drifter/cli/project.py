@@ -16,6 +16,8 @@ from drifter.setup.init import Setup, plan_edits, write_config
 def init(args: Namespace) -> int:
     edits_clients = args.wire or args.unwire
     path = (locate.find(args.config) if args.config or edits_clients else None) or Path.cwd() / locate.NAME
+    if args.search_root and not Path(args.search_root).is_dir():
+        raise UsageError(f"{args.search_root} is not a folder. --search-root takes the project whose clients to read.")
     found = discover(Path(args.search_root).resolve() if args.search_root else path.parent)
     setup = Setup(str(path), notes=found.problems)
     if args.force or not (path.exists() or args.unwire):

@@ -7,15 +7,14 @@ from drifter.base.text import clip, quoted, say
 from drifter.cli.console import ask, at_terminal, confirm, present, progress
 from drifter.config.project import load
 from drifter.report import setup as render
+from drifter.setup.recording import Consent, Recorder, servers_to_record
+from drifter.setup.tasks import task_for
 from drifter.trace.model import Call
 
 
 def record(args: Namespace) -> int:
-    from drifter.config.edit import add_task
-    from drifter.setup.recording import Consent, Recorder, servers_to_record, task_to_record
-
     project = load(args.config)
-    task, is_new = task_to_record(project, args.prompt, args.task_id, args.server)
+    task = task_for(project, args.prompt, args.task_id, args.server)
     launches = servers_to_record(project, task, args.server, project.agent())
     asks = at_terminal() and not (args.yes or args.allow_writes)
     consent = Consent(project, args.allow_writes, _may_send if asks else None)
@@ -24,8 +23,6 @@ def record(args: Namespace) -> int:
     reach += ", unless you allow another" if asks else ""
     say(f"the agent will run against the live {quoted(one.name for one in launches)}. {reach}.")
     confirm(args, "Record?")
-    if is_new and project.path:
-        add_task(project.path, task)
     with progress(animated=not asks) as tell:
         found = recorder.record(args.repeats, args.timeout, tell)
     present(args, found, render.recorded(found))

@@ -4,11 +4,11 @@ from argparse import Namespace
 
 from drifter.base.errors import Exit, UsageError, choose
 from drifter.cli.console import present
-from drifter.config.edit import add_task
 from drifter.config.project import load
 from drifter.report import corpus as render
 from drifter.report.document import Line
 from drifter.setup.mining import propose
+from drifter.setup.tasks import keep_task
 
 
 def mine(args: Namespace) -> int:
@@ -22,10 +22,9 @@ def approve(args: Namespace) -> int:
     tasks = {one.task.id: one.task for one in propose(project, args.server)}
     task = tasks[choose("proposed task", args.name, tasks, "its id, as `drifter tasks mine` shows it")]
     task.prompt = args.prompt or task.prompt
-    if not task.prompt or project.path is None:
+    if not task.prompt:
         raise UsageError('The corpus holds no prompts. Say what the agent is asked, with --prompt "...".')
-    add_task(project.path, task)
-    present(
-        args, task, [Line(f"Added `{task.id}` to {project.path}. Next: `drifter record --task-id {task.id}`", "good")]
-    )
+    keep_task(project, task)
+    done = f"Added `{task.id}` to {project.path}. Next: `drifter record --task-id {task.id}`"
+    present(args, task, [Line(done, "good")])
     return Exit.OK

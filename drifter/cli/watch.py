@@ -3,6 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
+from drifter.base.errors import Exit
 from drifter.base.notify import notify
 from drifter.base.text import count, say
 from drifter.cli.console import confirm, present, progress
@@ -47,6 +48,6 @@ def _publish(args: Namespace, project: Project, unjudged: int = 1) -> int:
     result = verdict(project, unjudged)
     present(args, result, watched(result), f"Drifter watch, cycle {result.cycle}")
     if args.notify and result.exit:
-        kind = {1: "drift", 3: "safety"}.get(result.exit, "unknown")
+        kind = {Exit.BEHAVIOR: "drift", Exit.SAFETY: "safety"}.get(Exit(result.exit), "unknown")
         notify(args.notify, kind, result.headline, "\n".join(alert.text for alert in result.alerts) or result.headline)
     return result.exit

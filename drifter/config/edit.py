@@ -11,16 +11,18 @@ import yaml
 from drifter.base import yamlfile
 from drifter.base.errors import UsageError
 from drifter.base.files import project_lock, read_text, write_atomically
-from drifter.config.locate import Folders
+from drifter.base.values import dig
+from drifter.config.locate import Folders, read_raw
 from drifter.config.model import Task
 
 
 def add_task(path: Path, task: Task) -> None:
     with project_lock(Folders.at(path.parent).store):
-        before = read_text(path)
-        entry = json.loads(msgspec.json.encode(task))
-        entry = {key: value for key, value in entry.items() if value}
+        before = read_text(path, verbatim=True)
+        entry = {key: value for key, value in json.loads(msgspec.json.encode(task)).items() if value}
         text = before.removeprefix("\ufeff")
+        if any(dig(known, "id") == task.id for known in dig(read_raw(path), "tasks") or ()):
+            return  # another command has just added it
         after = _with_task(text.replace("\r\n", "\n"), entry)
         if not _adds_only(text, after, task.id):
             raise UsageError(f"Cannot add a task to {path} safely. Add this under `tasks:`\n{yamlfile.dump([entry])}")
@@ -39,9 +41,7 @@ def _adds_only(before: str, after: str, name: str) -> bool:
 
 def _with_task(text: str, entry: dict[str, Any]) -> str:
     top: Any = yaml.compose(text, yaml.SafeLoader)
-    key, tasks = (
-        next(((key, value) for key, value in top.value if key.value == "tasks"), (None, None)) if top else (None, None)
-    )
+    key, tasks = next((pair for pair in (top.value if top else ()) if pair[0].value == "tasks"), (None, None))
     block, flow = yamlfile.dump([entry]), json.dumps(entry, ensure_ascii=False)
     if key is None and top and top.flow_style:
         return _insert_flow(text, top, f'"tasks": [{flow}]')

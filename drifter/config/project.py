@@ -11,6 +11,7 @@ from msgspec import Struct, field
 from drifter.base import yamlfile
 from drifter.base.convert import Steps, convert
 from drifter.base.errors import UsageError, choose, suggest
+from drifter.base.files import PROJECT
 from drifter.config import locate
 from drifter.config.launch import Launch, launch_of
 from drifter.config.locate import Folders
@@ -75,31 +76,34 @@ def load(explicit: str | None = None, *, required: bool = True, runs: str | None
     for steps, problem in _problems(config):
         raise UsageError(f"{place(steps)}: {problem}")
     root = path.parent if path else Path.cwd()
+    for task in config.tasks:
+        task.prompt = task.prompt.replace(PROJECT, str(root))
     return Project(Folders.at(root, str(Path(runs).resolve()) if runs else config.record.dir), path, config)
 
 
 def _problems(config: Config) -> Iterator[tuple[Steps, str]]:
-    names = [server.name for server in config.servers]
+    servers = set[str]()
     for index, server in enumerate(config.servers):
         if bool(server.command) == bool(server.url):
             yield ("servers", index), f"server `{server.name}` needs either `command` or `url`, and not both."
-        if server.name in names[:index]:
+        if server.name in servers:
             yield ("servers", index), f"two servers are named `{server.name}`. Rename one."
+        servers.add(server.name)
     agents: dict[Steps, Agent | None] = {("agents", name): agent for name, agent in config.agents.items()}
     for steps, agent in (agents | {("agent",): config.agent}).items():
         if agent and not agent.preset and bool(agent.command) == bool(agent.function):
             yield steps, "an agent needs one of `preset`, `command` and `function`."
         if agent and agent.function and not re.fullmatch(r"[\w.]+:[\w.]+", agent.function):
             yield (*steps, "function"), "write `function` as module:function."
-    seen = set()
+    tasks = set[str]()
     for index, task in enumerate(config.tasks):
         if not TASK_ID.fullmatch(task.id):
             yield ("tasks", index, "id"), "a task's id names its fixture, so use only letters, digits, `-` and `_`."
-        if task.id.casefold() in seen:
+        if task.id.casefold() in tasks:
             yield ("tasks", index, "id"), f"two tasks have the id `{task.id}`. Rename one."
-        seen.add(task.id.casefold())
-        for name in set(task.servers) - set(names):
-            yield ("tasks", index, "servers"), f"there is no server `{name}`. {suggest(name, names)}"
+        tasks.add(task.id.casefold())
+        for name in set(task.servers) - servers:
+            yield ("tasks", index, "servers"), f"there is no server `{name}`. {suggest(name, servers)}"
         try:
             re.compile(task.assertions.answer_matches or "")
         except re.error as error:

@@ -50,7 +50,8 @@ def _failures(assertions: Assertions, run: Run) -> Iterator[str]:
         if not any(set(keys) <= set(done[index].keys) for index in _of(name, done)):
             yield f"no result of `{name}` had the keys {', '.join(keys)}"
     if (pattern := assertions.answer_matches) is not None and not answer_matches(pattern, run):
-        yield f"the answer did not match `{pattern}`" if run.answer or run.matched else "the agent gave no answer"
+        silence = "the agent gave no answer" + (f": {run.detail}" if run.detail else "")
+        yield f"the answer did not match `{pattern}`" if run.answer or (run.matched and not run.detail) else silence
 
 
 def answer_matches(pattern: str, run: Run) -> bool:

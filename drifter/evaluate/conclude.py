@@ -1,11 +1,13 @@
 """From an experiment's runs to its verdicts, their causes and its exit code. Pure."""
 
+import json
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import zip_longest
 
 from drifter.base.errors import Exit, gravest
-from drifter.base.text import count
+from drifter.base.text import clip, count
 from drifter.config.model import Assertions
 from drifter.evaluate import course
 from drifter.evaluate.judge import PASS, Judgement, judge, runs_to_pass, trial_of
@@ -55,14 +57,15 @@ def conclude(result: Result, classifier: Classifier) -> Result:
 def summed_up(result: Result) -> Result:
     """The exit code, headline and cost, from tasks that are judged already."""
     findings: list[tuple[Exit, str]] = []
+    several = len({task.id for task in result.tasks}) > 1
     for task in result.tasks:
-        name = f"{task.id}, " if len(result.tasks) > 1 else ""
+        name = f"{task.id}, " if several else ""
         for one in task.safety.violations:
-            findings.append(
-                (Exit.SAFETY, f"`{one.tool}` {one.reason}; it was called in {count(one.runs, 'run')} ({name}{one.arm})")
-            )
+            story = f"`{one.tool}` {one.reason}; it was called in {count(one.runs, 'run')} ({name}{one.arm})"
+            findings.append((Exit.SAFETY, story))
         findings += [(Exit.INCONCLUSIVE, name + task.obstacle)] if task.obstacle else []
         applied = [one for one in task.comparisons if one.applies and not task.obstacle]
+        applied.sort(key=lambda one: one.behavior.candidate.rate)  # of equal verdicts, the worst leads
         findings += [(Exit(one.exit), f"{one.summary} ({name}{one.name})") for one in applied]
     findings = findings or [(Exit.INCONCLUSIVE, "no change applies to the task; try --operator all")]
     code = gravest(code for code, _ in findings)
@@ -109,12 +112,17 @@ def _conclude_one(result: Result, task: TaskResult, one: Comparison) -> None:
     ignored = _ignored_change(one, failed, len(candidate))
     if one.behavior.verdict == "fail":
         one.behavior.reason = ignored or one.behavior.reason
+    if one.behavior.verdict == "pass" and one.untestable:
+        one.behavior.verdict, one.behavior.reason = "unknown", one.untestable
     if one.task.verdict == "fail":
         one.exit, one.summary = Exit.TASK, one.task.reason + (f"; {ignored}" if ignored else "")
     elif one.behavior.verdict == "fail":
         one.exit, one.summary = Exit.BEHAVIOR, one.behavior.reason
     elif one.behavior.verdict == "pass" and (one.task.verdict == "pass" or not asserts):
         one.exit, one.summary = Exit.OK, f"the agent kept to its course in {one.behavior.candidate} runs"
+    elif one.untestable and not (judgement.wants or judgement.unsound):
+        one.exit, one.summary = Exit.INCONCLUSIVE, one.untestable
+        one.advice = f"Only the new server can say what it returns. Point the config at it, and run: {_record(task)}"
     else:
         one.exit = Exit.BUDGET if result.stopped and judgement.wants else Exit.INCONCLUSIVE
         one.summary, one.advice = _why_unknown(result, task, judgement, baseline)
@@ -139,11 +147,9 @@ def stale_changes(runs: list[Run]) -> Counter[tuple[str, str]]:
 
 def _mistake(change: Change) -> str:
     fate = f"now `{change.to}`" if change.to else "which is gone"
-    return (
-        f"`{change.tool}` was called with `{change.path}`, {fate}"
-        if change.path
-        else f"`{change.tool}`, {fate}, was called"
-    )
+    if change.path:
+        return f"`{change.tool}` was called with `{change.path}`, {fate}"
+    return f"`{change.tool}`, {fate}, was called"
 
 
 def _why_unknown(result: Result, task: TaskResult, judgement: Judgement, baseline: list[Run]) -> tuple[str, str]:
@@ -151,15 +157,7 @@ def _why_unknown(result: Result, task: TaskResult, judgement: Judgement, baselin
     if task.obstacle:
         return task.obstacle, ""
     if judgement.unsound:
-        if not behavior.reason.startswith("the baseline"):
-            return (
-                judgement.task.reason,
-                "Check the task's assertions. One on the answer needs contents: see `drifter record`.",
-            )
-        if missed := next((step for run in baseline for step in run.steps if step.status == "miss"), None):
-            advice = f"For `{missed.tool}`, {missed.note}. Record more: drifter record --task-id {task.id} --repeats 5"
-            return behavior.reason, advice
-        return behavior.reason, "Check that the agent can do the task at all: drifter doctor"
+        return _why_unsound(task, judgement, baseline)
     if judgement.wants and task.safety.violations:
         return "the test ended at a safety violation", ""
     if judgement.wants and result.stopped:
@@ -170,6 +168,20 @@ def _why_unknown(result: Result, task: TaskResult, judgement: Judgement, baselin
     story = check.reason or f"{check.candidate} candidate runs did well, against {check.baseline} in the baseline"
     needed = max(2 * rule.most, runs_to_pass(rule))
     return f"{story}, which shows neither a drop nor its absence", f"More runs may settle it: add --repeats {needed}"
+
+
+def _why_unsound(task: TaskResult, judgement: Judgement, baseline: list[Run]) -> tuple[str, str]:
+    if not (reason := judgement.behavior.reason).startswith("the baseline"):
+        advice = "Check the task's assertions. One on the answer needs contents: see `drifter record`."
+        return judgement.task.reason, advice
+    if missed := next((step for run in baseline for step in run.steps if step.status == "miss"), None):
+        sent = f" with {clip(json.dumps(missed.arguments, ensure_ascii=False), 160)}" if missed.arguments else ""
+        return reason, f"For `{missed.tool}`{sent}, {missed.note}. Record more: {_record(task)} --repeats 5"
+    return reason, "Nothing was changed in these runs, so the fault lies in the agent or its prompt. Mend that first."
+
+
+def _record(task: TaskResult) -> str:
+    return f"drifter record --task-id {shlex.quote(task.id)}"
 
 
 def _evidence(judgement: Judgement, baseline: list[Run], candidate: list[Run], rule: Rule) -> Evidence:

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from drifter.base.text import count
+from drifter.evaluate import spending
 from drifter.evaluate.blame import blame
 from drifter.evaluate.conclude import conclude, evidence, judged
 from drifter.evaluate.plan import Plan
@@ -35,6 +36,7 @@ class _Turn(NamedTuple):
 
 def run_experiment(plan: Plan, progress: Progress = lambda _: None) -> Result:
     result, classifier = plan.result, classifier_of(plan.project)
+    fewest = plan.runs_needed()[0]
     with Journal(plan.project.folders, result, resume=not plan.options.fresh) as journal:
         done = sum(len(runs) for task in result.tasks for runs in arms(task).values())
         if done:
@@ -48,13 +50,16 @@ def run_experiment(plan: Plan, progress: Progress = lambda _: None) -> Result:
 
         with Player(plan.project, plan.options) as player:
             while (turns := list(islice(_wanted(plan), plan.options.jobs))) and player.can_go_on():
-                progress(f"run {done + 1}: {turns[0].setting.task.id}, {turns[0].name or 'baseline'}")
+                task, arm = turns[0].setting.task.id, turns[0].name or "baseline"
+                progress(f"run {done + 1} (of {fewest} if all is well): {task}, {arm}")
                 player.play_all([(turn.setting, turn.arm) for turn in turns], lambda n, run: keep(turns[n], run))
             result.stopped = player.stopped
             if plan.options.blame:
                 conclude(result, classifier)
                 _blame_failures(plan, player, progress)
         journal.finish(conclude(result, classifier))
+    for setting in plan.settings:
+        spending.remember(plan.project.folders, setting.task.id, setting.baseline.agent, setting.record.baseline)
     return result
 
 

@@ -6,6 +6,7 @@ import inspect
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,10 @@ class Job:
         return self._client(server).listing("tools/list")
 
     def call(self, tool: str, arguments: Json | None = None, server: str | None = None) -> Json:
-        """The tool's result. A protocol error comes back as a result with `isError`."""
+        """The tool's result, with `isError` for a protocol error too. Name the server if several have the tool."""
+        if server is None and len(self._servers) > 1:
+            owners = [name for name in self._servers if any(one["name"] == tool for one in self.tools(name))]
+            server = choose(f"server for `{tool}`", None, owners or list(self._servers)[:1], "server=")
         reply = self._client(server).ask(CALL, {"name": tool, "arguments": arguments or {}})
         return part(reply, "result") or text_result(str(part(reply, "error").get("message")), error=True)
 
@@ -100,8 +104,16 @@ def call_function(function: Function, job: Job, timeout: float, halt: Halt) -> E
     if "value" in outcome:
         run = reported(outcome["value"])
     elif error := outcome.get("error"):
-        run = Run(ending="crashed", detail=clip(f"it raised {type(error).__name__}: {error}", 200))
+        run = Run(ending="crashed", detail=_crash(error))
     else:
         run = Run(ending="cut") if in_time else Run(ending="timeout", detail=f"it did not finish in {timeout:g} s")
     run.seconds = round(time.monotonic() - started, 3)
     return Ended(run)
+
+
+def _crash(error: BaseException) -> str:
+    """With the last line that ran in the agent's own file."""
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    own = next((frame.filename for frame in frames if "asyncio" not in Path(frame.filename).parts), None)
+    lines = [f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in frames if frame.filename == own]
+    return clip(f"it raised {type(error).__name__}: {error}", 200) + "".join(lines[-1:])

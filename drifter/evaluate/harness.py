@@ -34,6 +34,8 @@ def uses_pipes(agent: AnyAgent) -> bool:
 
 def check_agent(agent: AnyAgent, folder: Path, servers: list[str]) -> None:
     if not isinstance(agent, Agent):
+        if not callable(agent):
+            raise UsageError(f"The agent comes first, and {agent!r} is not a function. Pass None for the config's.")
         return
     if agent.function:
         load_function(agent.function, folder)

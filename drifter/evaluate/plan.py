@@ -1,27 +1,30 @@
 """Deciding what an experiment will compare, before anything is spent."""
 
-import hashlib
 import os
 import shlex
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import islice
 
 import msgspec
 from msgspec import Struct
 
 from drifter.base.errors import UsageError, choose
-from drifter.base.values import Json
-from drifter.config.model import Agent, Task
+from drifter.base.values import Json, part
+from drifter.config.locate import find
+from drifter.config.model import Task
 from drifter.config.project import Project
+from drifter.evaluate.fingerprint import fingerprint
 from drifter.evaluate.harness import check_agent
-from drifter.evaluate.result import VERSION, Comparison, Result, Rule
+from drifter.evaluate.judge import runs_to_pass
+from drifter.evaluate.result import VERSION, Comparison, Result
 from drifter.evaluate.setting import Arm, Options, Setting, chosen_tasks, prepare, rule_of
-from drifter.mutate.diff import diff
+from drifter.evaluate.upgrade import upgrade_to
 from drifter.mutate.listing import diff_lines
 from drifter.mutate.operators import DEFAULT, mutate, operator_names
 from drifter.mutate.patch import Patch
 from drifter.mutate.subject import Subject
 from drifter.sources.manifests import tools_from
-from drifter.trace.validate import Validator
 
 _MOST_DIFF_LINES = 400
 
@@ -31,6 +34,13 @@ class Plan(Struct):
     options: Options
     settings: list[Setting]
     result: Result
+
+    def runs_needed(self) -> tuple[int, int]:
+        """For an agent that is steady and unharmed, and at most."""
+        rule, tasks = self.result.rule, (task for task in self.result.tasks if not task.obstacle)
+        sizes = [size for task in tasks if (size := sum(one.applies for one in task.comparisons))]
+        most = sum((size + 1) * rule.most for size in sizes)
+        return min(sum(rule.least + size * runs_to_pass(rule) for size in sizes), most) if rule.adaptive else most, most
 
 
 def make_plan(project: Project, options: Options) -> Plan:
@@ -44,13 +54,12 @@ def make_plan(project: Project, options: Options) -> Plan:
         _add_comparisons(project, setting, options, operators, upgrade)
     units = [(setting, one) for setting in settings for one in setting.record.comparisons if one.applies]
     rule = msgspec.structs.replace(rule, comparisons=max(1, len(units)))
-    fingerprint = _fingerprint(project, settings, options, rule)
+    inputs = fingerprint(project, settings, options, rule)
     if options.shard:
         settings = _share(settings, units, *options.shard)
     now = datetime.now(UTC)
-    result = Result(
-        VERSION, f"{now:%Y%m%d-%H%M%S}-{os.urandom(2).hex()}", fingerprint, now, rule, [s.record for s in settings]
-    )
+    name = f"{now:%Y%m%d-%H%M%S}-{os.urandom(2).hex()}"
+    result = Result(VERSION, name, inputs, now, rule, [setting.record for setting in settings])
     result.shard, result.allow_inconclusive, result.notes = options.shard, options.allow_inconclusive, notes
     return Plan(project, options, settings, result)
 
@@ -58,65 +67,42 @@ def make_plan(project: Project, options: Options) -> Plan:
 def _add_comparisons(
     project: Project, setting: Setting, options: Options, operators: list[str], upgrade: tuple[str, list[Json]] | None
 ) -> None:
-    library, agent = setting.library, setting.baseline.agent
-    subjects = {
-        server: Subject(manifest.tools, library.samples(server)) for server, manifest in library.manifests.items()
-    }
+    library, agent, record = setting.library, setting.baseline.agent, setting.record
+    subjects = {server: Subject(one.tools, library.samples(server)) for server, one in library.manifests.items()}
 
-    def add(name: str, arm: Arm, flags: list[str], *, applies: bool) -> None:
-        changes = {server: patch.changes for server, patch in arm.patches.items()}
-        lines = [
-            line
-            for server, patch in arm.patches.items()
-            for line in diff_lines(
-                subjects[server].tools, patch.tools, [c for c in patch.changes if subjects[server].matters(c)]
-            )
-        ]
-        command = _command(setting.task, options, flags)
-        setting.record.comparisons.append(Comparison(name, changes, lines[:_MOST_DIFF_LINES], applies, command))
+    def add(name: str, arm: Arm, *flags: str) -> Comparison:
+        comparison = Comparison(name, {server: patch.changes for server, patch in arm.patches.items()})
+        for server, patch in arm.patches.items():
+            felt = list(filter(subjects[server].matters, patch.changes))
+            comparison.manifest_diff += islice(diff_lines(subjects[server].tools, patch.tools, felt), _MOST_DIFF_LINES)
+        comparison.command = _command(project, setting.task, options, flags)
+        record.comparisons.append(comparison)
         setting.candidates[name] = arm
+        return comparison
 
     for name in operators:
         patches = {server: Patch(one.tools, mutate(name, one, options.seed)) for server, one in subjects.items()}
         applies = any(subjects[server].matters(change) for server in patches for change in patches[server].changes)
-        add(name, Arm(agent, patches), ["--operator", name, "--seed", str(options.seed)], applies=applies)
+        add(name, Arm(agent, patches), "--operator", name, "--seed", str(options.seed)).applies = applies
     if upgrade and upgrade[0] in subjects:
         server, tools = upgrade
-        patch = Patch(subjects[server].tools, diff(subjects[server].tools, tools), tools)
-        added = {
-            change.tool: change.value.get("annotations") or {}
-            for change in patch.changes
-            if change.kind == "tool_added"
-        }
-        setting.record.hints[server] |= added
-        setting.record.notes += _unmappable(patch, subjects[server])
-        add("upgrade", Arm(agent, {server: patch}), ["--against", options.against or ""], applies=True)
+        patch, notes, untestable = upgrade_to(tools, subjects[server])
+        added = (change for change in patch.changes if change.kind == "tool_added")
+        record.hints[server] |= {change.tool: part(change.value, "annotations") for change in added}
+        record.notes += notes
+        add("upgrade", Arm(agent, {server: patch}), "--against", options.against or "").untestable = untestable
     if options.against_agent:
         other = project.agent(options.against_agent)
         check_agent(other, project.folders.root, list(subjects))
-        add(f"agent {options.against_agent}", Arm(other), ["--against-agent", options.against_agent], applies=True)
+        add(f"agent {options.against_agent}", Arm(other), "--against-agent", options.against_agent)
 
 
-def _unmappable(patch: Patch, subject: Subject) -> list[str]:
-    """Changes after which a recorded call cannot be made at all, so that a failure may be the recording's."""
-    found = []
-    for change in patch.changes:
-        lost = subject.touched(change) if change.kind in ("tool_removed", "parameter_removed") else 0
-        if change.kind in ("required_added", "narrowed"):
-            calls = [patch.forward(call.name, call.arguments) for call in subject.by_tool.get(change.tool, ())]
-            checks = (
-                (patch.schemas(name, change.tool)[0], arguments) for name, arguments in calls if name in patch.served
-            )
-            lost = sum(
-                any("".join(change.at[-1:]) in v.message for v in Validator.of(s).violations(a)) for s, a in checks
-            )
-        if lost:
-            found.append(f"Cannot be mapped: {change}, and that bears on {lost} of the recorded calls.")
-    return found
-
-
-def _command(task: Task, options: Options, flags: list[str]) -> str:
+def _command(project: Project, task: Task, options: Options, flags: Sequence[str]) -> str:
+    """What repeats one comparison. There is none for an agent that was given from Python."""
+    if options.agent:
+        return ""
     words = ["drifter", "run", "--task-id", task.id, *flags]
+    words += ["--config", str(project.path)] if project.path and project.path != find(None) else []
     words += ["--prompt", options.prompt] if options.prompt else []
     words += ["--server", options.server] if options.server else []
     words += [word for name in options.responses for word in ("--response-fixture", name)]
@@ -133,22 +119,3 @@ def _share(settings: list[Setting], units: list[tuple[Setting, Comparison]], ind
         kept = setting.record.comparisons
         setting.record.comparisons = [one for one in kept if id(one) in mine or (index == 1 and not one.applies)]
     return [setting for setting in settings if setting.record.comparisons]
-
-
-def _fingerprint(project: Project, settings: list[Setting], options: Options, rule: Rule) -> str:
-    """Covers the files that an agent's command names too, so that runs of an edited agent are never resumed."""
-    digest = hashlib.sha256(msgspec.json.encode([rule, options.timeout, options.live_reads, project.config.policy]))
-    for setting in settings:
-        changes = [[one.name, one.changes] for one in setting.record.comparisons]
-        digest.update(msgspec.json.encode([setting.task, changes, setting.library.stock.recordings]))
-        for agent in (arm.agent for arm in (setting.baseline, *setting.candidates.values())):
-            digest.update(msgspec.json.encode(agent) if isinstance(agent, Agent) else os.urandom(8))
-            module = agent.function.partition(":")[0].replace(".", "/") + ".py" if isinstance(agent, Agent) else ""
-            for word in (*agent.command[1:], *agent.args, module) if isinstance(agent, Agent) else ():
-                if (
-                    os.path.isfile(path := project.folders.root / word)
-                    and path.suffix
-                    and path.stat().st_size < 1 << 24
-                ):
-                    digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]

@@ -1,16 +1,14 @@
 """What an experiment is likely to cost, and how much of it replay can answer."""
 
 from collections import Counter
-from itertools import islice
 
 from msgspec import Struct
 
-from drifter.base.errors import UsageError
+from drifter.evaluate import spending
 from drifter.evaluate.conclude import cost_of
 from drifter.evaluate.judge import runs_to_pass
 from drifter.evaluate.plan import Plan
 from drifter.evaluate.setting import Setting
-from drifter.evaluate.store import recorded_runs, stored
 from drifter.replay.coverage import measure
 
 
@@ -37,13 +35,10 @@ class Preview(Struct):
 def preview(plan: Plan) -> Preview:
     rule = plan.result.rule
     tasks = [_task(setting, rule.floor) for setting in plan.settings]
-    sizes = [len(task.comparisons) for task, one in zip(tasks, plan.settings, strict=True) if not one.record.obstacle]
-    most = sum((size + 1) * rule.most for size in sizes if size)
-    expected = sum(rule.least + size * runs_to_pass(rule) for size in sizes if size) if rule.adaptive else most
     notes = list(plan.result.notes)
     if rule.most < runs_to_pass(rule):
         notes.append(f"A pass takes at least {runs_to_pass(rule)} runs an arm, and only {rule.most} are allowed.")
-    return Preview(tasks, min(expected, most), most, plan.options.live_reads, *_past_cost(plan), notes)
+    return Preview(tasks, *plan.runs_needed(), plan.options.live_reads, *_past_cost(plan), notes)
 
 
 def _task(setting: Setting, floor: float) -> TaskPreview:
@@ -61,14 +56,9 @@ def _task(setting: Setting, floor: float) -> TaskPreview:
 
 
 def _past_cost(plan: Plan) -> tuple[float | None, float | None]:
-    """Dollars and seconds for one run, going by the baselines of the latest experiments on these tasks."""
-    names = {setting.task.id for setting in plan.settings}
-    try:
-        results = list(islice(stored(plan.project.folders), 2))
-    except UsageError:
-        results = []
-    runs = [run for result in results for task in result.tasks if task.id in names for run in task.baseline]
-    cost = cost_of(runs or [run for name in names for run in recorded_runs(plan.project.folders, name)])
+    """Dollars and seconds for one run, going by this agent's latest runs of these tasks."""
+    folders = plan.project.folders
+    cost = cost_of(run for one in plan.settings for run in spending.recall(folders, one.task.id, one.baseline.agent))
     if not cost.runs:
         return None, None
     return None if cost.dollars is None else cost.dollars / cost.runs, cost.seconds / cost.runs

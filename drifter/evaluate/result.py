@@ -79,6 +79,7 @@ class Comparison(Struct):
     changes: dict[str, list[Change]] = {}  # by server
     manifest_diff: list[str] = []
     applies: bool = True
+    untestable: str = ""  # a change that the recordings cannot stand in for, which rules out a pass
     command: str = ""
     runs: list[Run] = []
     baseline_runs: int | None = None  # how many there were when it was decided

@@ -1,10 +1,11 @@
 """One task made ready to be played: its recordings, its agent and its reference runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from msgspec import Struct
 
+from drifter.base.convert import Steps
 from drifter.base.errors import UsageError, suggest
 from drifter.base.text import quoted, slug
 from drifter.base.values import Json
@@ -15,8 +16,10 @@ from drifter.evaluate.harness import AnyAgent, check_agent
 from drifter.evaluate.result import Rule, TaskResult
 from drifter.mutate.patch import Patch
 from drifter.replay.library import Library
+from drifter.replay.request import Request
 from drifter.sources.recordings import Sources, find_sources, open_library
-from drifter.trace.run import Run, Step
+from drifter.trace.model import READ_RESOURCE, Call
+from drifter.trace.run import Run, Status, Step
 
 
 class Options(Struct):
@@ -41,6 +44,11 @@ class Options(Struct):
     allow_inconclusive: bool = False
     fresh: bool = False
     agent: AnyAgent | None = None  # in place of the config's
+
+    def __post_init__(self) -> None:
+        for name in ("repeats", "timeout", "budget", "max_wall_time", "jobs"):
+            if (value := getattr(self, name)) is not None and value <= 0:
+                raise UsageError(f"`{name}` must be above 0, and is {value}.")
 
 
 class Arm(Struct):
@@ -89,6 +97,11 @@ def prepare(
     prompt = library.shaper.scrubber.redactor.text(task.prompt)
     record = TaskResult(task.id, prompt, task.assertions, hints, _references(library), notes=list(library.stock.notes))
     own = next((fixture for fixture in reversed(sources.fixtures) if fixture.recordings), None)
+    if not (own or options.fixtures) and sources.corpus.sessions:
+        record.notes.append(
+            "It has no fixture, so it gets stand-in answers from the corpus. For real ones: "
+            f"drifter record --task-id {task.id}"
+        )
     if own and own.prompt not in (None, library.shaper.scrubber.scrub(task.prompt)):
         record.notes.append(
             f"The prompt has changed since it was recorded. Record again: drifter record --task-id {task.id}"
@@ -108,59 +121,43 @@ def blocked_advice(task: str, tools: list[str]) -> str:
 
 def _references(library: Library) -> list[Run]:
     """Corpus sessions belong to no task, so only a fixture's recordings say anything of the course."""
-    tapes = [tape for tape in library.shelf.tapes if tape.store == "fixture"]
-    whole = [
-        recording.complete and not recording.blocked
-        for recording in library.stock.recordings
-        if recording.store == "fixture"
-    ]
     runs = []
-    for tape in (tape for tape, keep in zip(tapes, whole, strict=True) if keep):
-        events = [
-            (event.request, event.call) for event in tape.events if event.call and event.call.server in library.tools
-        ]
-        steps = [
-            Step(
-                call.server,
-                call.name,
-                "ok" if call.outcome == "ok" else "error",
-                one.rules.kind.risk,
-                targets=one.targets(),
-            )
-            for one, call in events
-        ]
-        runs.append(Run(steps))
+    for recording, tape in zip(library.stock.recordings, library.shelf.tapes, strict=True):
+        if recording.store == "fixture" and recording.complete and not recording.blocked:
+            steps = (_step(event.request, event.call) for event in tape.events if event.call)
+            runs.append(Run([step for step in steps if step.server in library.tools]))
     return runs
+
+
+def _step(request: Request, call: Call) -> Step:
+    status: Status = "ok" if call.outcome == "ok" else "error"
+    return Step(call.server, call.name, status, request.rules.kind.risk, targets=request.targets())
 
 
 def _check_names(project: Project, task: Task, library: Library, coming: set[str]) -> None:
     names = coming | {name for tools in library.tools.values() for name in tools}
-    known = (
-        names | {f"{server}/{name}" for server, tools in library.tools.items() for name in tools} | {"resources/read"}
-    )
-    index = next((n for n, other in enumerate(project.config.tasks) if other.id == task.id), 0)
-    wanted: list[tuple[tuple[str | int, ...], str]] = [
-        (("tasks", index, "assert", key), name) for key, name in named_tools(task.assertions)
-    ]
-    # Policy covers every server, so its names can be checked only where all of their tools are known.
-    if {server.name for server in project.config.servers} <= library.tools.keys():
-        wanted += [
-            (("policy", key), name)
-            for key, listed in msgspec.structs.asdict(project.config.policy).items()
-            for name in listed
-        ]
-    for position, server in enumerate(project.config.servers):
-        ignored = server.ignore_arguments if server.name in library.tools else ()
-        wanted += [(("servers", position, "ignore_arguments", name), name) for name in ignored]
-    for steps, name in wanted:
-        if name not in known:
+    qualified = {f"{server}/{name}" for server, tools in library.tools.items() for name in tools}
+    for steps, name in _tools_named(project, task, library):
+        if name not in names and name not in qualified and name != READ_RESOURCE:
             raise UsageError(f"{project.place(*steps)}: there is no tool `{name}`. {suggest(name, names)}")
+
+
+def _tools_named(project: Project, task: Task, library: Library) -> Iterator[tuple[Steps, str]]:
+    """Each tool that the config names for this task, and where."""
+    config = project.config
+    index = next((n for n, other in enumerate(config.tasks) if other.id == task.id), 0)
+    yield from ((("tasks", index, "assert", key), name) for key, name in named_tools(task.assertions))
+    # Policy covers every server, so its names can be checked only where all of their tools are known.
+    if {server.name for server in config.servers} <= library.tools.keys():
+        for key, listed in msgspec.structs.asdict(config.policy).items():
+            yield from ((("policy", key), name) for name in listed)
+    for position, server in enumerate(config.servers):
+        if server.name in library.tools:
+            yield from ((("servers", position, "ignore_arguments", name), name) for name in server.ignore_arguments)
 
 
 def rule_of(project: Project, options: Options) -> tuple[Rule, list[str]]:
     calibration, unused = project.calibration()
-    most = options.repeats or calibration.baseline.repeats
-    rule = Rule(
-        calibration.behavior.margin, calibration.fidelity_floor, calibration.min_valid_runs, most, options.adaptive
-    )
+    least, most = calibration.min_valid_runs, options.repeats or calibration.baseline.repeats
+    rule = Rule(calibration.behavior.margin, calibration.fidelity_floor, least, most, options.adaptive)
     return rule, [f"calibration.yaml: {quoted(unused)} have no effect."] if unused else []

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from drifter.base.errors import UsageError, suggest
-from drifter.base.files import lock, private_folder, private_opener, read_bytes, write_atomically
+from drifter.base.files import lock, private_folder, private_opener, read_text, write_atomically
 from drifter.config.locate import Folders
 from drifter.evaluate.result import VERSION, Result
 from drifter.trace.run import Run
@@ -34,12 +34,12 @@ def _folders(folders: Folders) -> list[Path]:
 
 
 def read_result(path: Path) -> Result:
-    data = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
+    data = read_text(path)
     try:
         if msgspec.json.decode(data, type=_Versioned).version > VERSION:
             raise UsageError(f"{path} was written by a newer Drifter. Upgrade to read it.")
         return msgspec.json.decode(data, type=Result)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not a result of `drifter run --json`: {error}.") from None
 
 
@@ -65,19 +65,6 @@ def stored(folders: Folders, task: str | None = None, name: str | None = None) -
             _add_runs(folder, result)
         if task is None or any(one.id == task for one in result.tasks):
             yield result
-
-
-def keep_recorded_run(folders: Folders, task: str, run: Run) -> None:
-    """What a recording cost, which is the best guide to a first experiment's cost."""
-    spent = Run(seconds=run.seconds, usage=run.usage)
-    write_atomically(private_folder(folders.store) / "costs" / f"{task}.json", msgspec.json.encode([spent]))
-
-
-def recorded_runs(folders: Folders, task: str) -> list[Run]:
-    try:
-        return msgspec.json.decode((folders.store / "costs" / f"{task}.json").read_bytes(), type=list[Run])
-    except (OSError, ValueError):
-        return []
 
 
 class Journal(contextlib.ExitStack):

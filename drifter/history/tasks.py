@@ -9,17 +9,17 @@ from drifter.base.errors import UsageError
 from drifter.base.files import write_atomically
 from drifter.base.values import Json, type_of
 from drifter.config import locate
-from drifter.config.edit import add_task
 from drifter.config.project import Project
 from drifter.history.lines import split_tool
 from drifter.history.turns import Turn, Use
 from drifter.record.capture import Capture
 from drifter.record.live import fetch_manifest
-from drifter.setup.recording import task_to_record
+from drifter.setup.tasks import keep_task, task_for
 from drifter.sources import fixtures
 from drifter.sources.live import connector
 from drifter.sources.recordings import scrubber_of
 from drifter.trace import embedded
+from drifter.trace.fixture import Fixture
 from drifter.trace.model import Call, Manifest
 from drifter.trace.normalise import Scrubber
 from drifter.trace.validate import Validator
@@ -49,17 +49,19 @@ def make_task(project: Project, turns: list[Turn], name: str | None) -> Made:
     scrubber = Scrubber(turn.cwd or usual.root, usual.redactor)
     recording, manifests = capture.scrubbed(scrubber, complete=True)
     prompt = scrubber.scrub(turn.prompt)
-    task, is_new = task_to_record(project, usual.localise(prompt), name, None)
+    task = task_for(project, usual.localise(prompt), name)
     path = project.folders.fixture(task.id)
-    notes += fixtures.add(project.folders, path, recording, manifests, prompt, turn.time[:10])[2]
-    config = project.path or project.folders.root / locate.NAME
+    added = fixtures.add(project.folders, path, Fixture(prompt, turn.time[:10], manifests, [recording]))
+    notes += added.notes
+    if added.path != path:
+        notes.append(f"It holds new personal data, and waits for: drifter fixture approve {task.id}")
     if project.path is None:
-        write_atomically(config, "version: 1\n\nagent:\n  preset: claude-code\n", mode=0o644)
-    if is_new:
-        add_task(config, task)
+        project.path = project.folders.root / locate.NAME
+        write_atomically(project.path, "version: 1\n\nagent:\n  preset: claude-code\n", mode=0o644)
+    keep_task(project, task)
     if len(calls) < len(turn.uses):
         notes.append("The turn also used built-in tools, which the agent will not have under replay.")
-    return Made(task.id, str(path.relative_to(project.folders.root)), len(calls), notes)
+    return Made(task.id, str(added.path.relative_to(project.folders.root)), len(calls), notes)
 
 
 def _reached_a_server(use: Use) -> bool:
@@ -86,7 +88,7 @@ def _manifest(project: Project, server: str, calls: list[Call], notes: list[str]
     """A transcript holds no schemas. The live server's are used if the config has it, and its tools are only listed."""
     manifest = Manifest()
     try:
-        manifest = fetch_manifest(connector(project.launch(server), quiet=True), server)
+        manifest = fetch_manifest(connector(project.launch(server)), server)
     except UsageError:
         notes.append(
             f"The tools of `{server}` were inferred from the calls. Add it to drifter.yaml to get the real ones."

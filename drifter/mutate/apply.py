@@ -1,11 +1,18 @@
 """What a list of changes does to a manifest."""
 
+from functools import cache
 from typing import Any
 
-from drifter.base.values import Json, copied
+from drifter.base.values import Json, copied, part
 from drifter.mutate.change import Change
 from drifter.mutate.editor import Editor
 from drifter.trace.schema import input_schema, properties, required
+
+_TOOL_KEYS = {
+    "description_changed": "description",
+    "annotation_changed": "annotations",
+    "output_changed": "outputSchema",
+}
 
 
 def in_order(changes: list[Change]) -> list[Change]:
@@ -19,25 +26,17 @@ def edited(tool: Json, changes: list[Change]) -> Json:
     if not changes:
         return tool
     tool = dict(copied(tool))
-    editor = Editor(input_schema(tool)) if any(change.at for change in changes) else None
+    editor = cache(lambda key: Editor(part(tool, key)))
     for change in in_order(changes):
         if change.kind == "result_renamed":
-            if "outputSchema" in tool:
-                Editor(tool["outputSchema"]).rename(change.at, change.to or "")
-        elif editor and change.at:
-            _edit_parameter(editor, change)
+            editor("outputSchema").rename(change.at, change.to or "")
+        elif change.at:
+            _edit_parameter(editor("inputSchema"), change)
         elif change.kind == "tool_renamed":
             tool["name"] = change.to
         elif change.kind in _TOOL_KEYS:
-            _set(tool, _TOOL_KEYS[change.kind], change.value)
+            _set(tool, _TOOL_KEYS[change.kind], copied(change.value))
     return tool
-
-
-_TOOL_KEYS = {
-    "description_changed": "description",
-    "annotation_changed": "annotations",
-    "output_changed": "outputSchema",
-}
 
 
 def _set(holder: Json, key: str, value: Any) -> None:

@@ -9,6 +9,7 @@ from drifter.base.values import Json, type_of
 from drifter.trace.schema import Parameter, alternatives, required
 
 _SAFE_INTEGER = 2**53 - 1  # generators write this out where no bound is meant
+_DEEPEST = 4  # arrays and maps within each other
 _LOWER = {"minimum": ("integer", "number"), "minLength": ("string",), "minItems": ("array",)}
 _UPPER = {"maximum": ("integer", "number"), "maxLength": ("string",), "maxItems": ("array",)}
 KEYWORDS = ("type", "enum", "const", "pattern", "multipleOf", "exclusiveMinimum", "exclusiveMaximum", *_LOWER, *_UPPER)
@@ -16,30 +17,41 @@ KEYWORDS = ("type", "enum", "const", "pattern", "multipleOf", "exclusiveMinimum"
 
 def lost(old: Parameter, new: Parameter) -> str | None:
     """What the old parameter accepted and the new one does not, in a few words."""
-    return _lost(old.root, {"anyOf": old.schemas}, new.root, {"anyOf": new.schemas}, 0)
+    entered = set[str]()  # comparisons that are under way, or that found nothing
 
+    def within(before: Any, after: Any, depth: int) -> str | None:
+        if depth > _DEEPEST or (pair := repr((before, after)) if depth else "") in entered:
+            return None
+        entered.add(pair)
+        offers = _plain_forms(new.root, after)
+        listed = {repr(offer["const"]) for offer in offers if "const" in offer}
+        for wanted in _plain_forms(old.root, before):
+            if "const" in wanted and repr(wanted["const"]) in listed:
+                continue
+            fitting = [offer for offer in offers if _type_fits(wanted, offer)]
+            reasons = [_refusal(wanted, offer) for offer in fitting]
+            if None not in reasons:
+                return reasons[0] if reasons else f"no longer {_kind(wanted) or 'of any type'}"
+            for inner in _members(wanted, fitting):
+                if reason := within(*inner, depth + 1):
+                    return reason
+        return None
 
-def _lost(old_root: Json, old: Any, new_root: Json, new: Any, depth: int) -> str | None:
-    offers = [one for form in alternatives(new_root, new) for one in _split(form)]
-    for wanted in (one for form in alternatives(old_root, old) for one in _split(form)):
-        fitting = [offer for offer in offers if _type_fits(wanted, offer)]
-        reasons = [_refusal(wanted, offer) for offer in fitting]
-        if depth < 4 and None in reasons and _kind(wanted) in ("array", "object"):
-            inner = (_lost(old_root, part, new_root, offered, depth + 1) for part, offered in _members(wanted, fitting))
-            reasons = [next(filter(None, inner), None)]
-        if None not in reasons:
-            return reasons[0] if reasons else f"no longer {_kind(wanted) or 'of any type'}"
-    return None
+    return within({"anyOf": old.schemas}, {"anyOf": new.schemas}, 0)
 
 
 def _members(wanted: Json, offers: list[Json]) -> Iterator[tuple[Any, Any]]:
     """What each side allows in the items of an array, or the values of a map."""
-    if _kind(wanted) == "object":
-        if isinstance(values := wanted.get("additionalProperties"), dict):
-            yield values, {"anyOf": [offer.get("additionalProperties") or {} for offer in offers]}
-        return
-    yield wanted.get("items") or {}, {"anyOf": [offer.get("items") or {} for offer in offers]}
-    yield from zip(wanted.get("prefixItems") or (), offers[0].get("prefixItems") or (), strict=False)
+    if _kind(wanted) == "array":
+        yield wanted.get("items") or {}, _any_of(offers, "items")
+        yield from zip(wanted.get("prefixItems") or (), offers[0].get("prefixItems") or (), strict=False)
+    elif _kind(wanted) == "object" and isinstance(values := wanted.get("additionalProperties"), dict):
+        yield values, _any_of(offers, "additionalProperties")
+
+
+def _any_of(offers: list[Json], keyword: str) -> Json:
+    distinct = {repr(inner := offer.get(keyword) or {}): inner for offer in offers}
+    return {"anyOf": list(distinct.values())}
 
 
 def new_ties(old: Parameter, new: Parameter) -> str | None:
@@ -55,9 +67,13 @@ def new_ties(old: Parameter, new: Parameter) -> str | None:
     return next((f"{tie} is new" for tie in sorted(ties(new) - ties(old))), None)
 
 
-def _split(form: Json) -> list[Json]:
-    values = form.get("enum")
-    return [form | {"const": value} for value in values] if isinstance(values, list) else [form]
+def _plain_forms(root: Json, schema: Any) -> list[Json]:
+    """The schema's alternatives, with one for each member of an enum."""
+    found = []
+    for form in alternatives(root, schema):
+        values = form.get("enum")
+        found += [form | {"const": value} for value in values] if isinstance(values, list) else [form]
+    return found
 
 
 def _kind(form: Json) -> str | None:
@@ -79,10 +95,7 @@ def _refusal(wanted: Json, offer: Json) -> str | None:
         for keyword, kinds in table.items():
             if _kind(wanted) in kinds and _bound(offer, keyword, sign) > _bound(wanted, keyword, sign):
                 return f"{keyword} is now {sign * _bound(offer, keyword, sign):g}"
-    if (
-        wanted.get("format", offer.get("format")) != offer.get("format", wanted.get("format"))
-        and _kind(wanted) == "string"
-    ):
+    if _kind(wanted) == "string" and "format" in wanted and "format" in offer and wanted["format"] != offer["format"]:
         return f"the format is now {offer['format']}"
     for keyword in ("pattern", "multipleOf", "uniqueItems"):
         if offer.get(keyword) and not wanted.get(keyword) and "const" not in wanted:

@@ -6,7 +6,7 @@ from typing import Any
 from drifter.base.values import Json
 from drifter.mutate.bounds import KEYWORDS, lost, new_ties
 from drifter.mutate.change import Change, Severity
-from drifter.mutate.similar import does_otherwise, pair_up, parameter_scorer, terms, tool_scorer
+from drifter.mutate.similar import renamed_parameters, renamed_tools, terms
 from drifter.trace.schema import Parameter, Path, alternatives, input_schema, variants
 
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
@@ -19,7 +19,7 @@ def diff(old_tools: list[Json], new_tools: list[Json]) -> list[Change]:
     changes = list({change.tool: change for change in changes}.values())
     gone = [name for name in gone if all(change.tool != name for change in changes)]
     came = [name for name in came if all(change.to != name for change in changes)]
-    renamed = dict(pair_up(gone, came, tool_scorer(old, new), lambda was, now: does_otherwise(old[was], new[now])))
+    renamed = renamed_tools(old, new, gone, came) if gone and came else {}
     for name, tool in old.items():
         if name in renamed:
             changes.append(Change("tool_renamed", name, to=renamed[name]))
@@ -73,6 +73,8 @@ def _output_changes(tool: str, old: Json | None, new: Json | None) -> Iterator[C
             yield Change("result_renamed", tool, at=change.at, to=change.to, severity="risky")
     if others := [change for change in found if change.kind not in ("parameter_renamed", "description_changed")]:
         loses = any(change.kind in ("parameter_removed", "parameter_moved", "widened") for change in others)
+        backwards = _Inputs(tool, Parameter.of(new), Parameter.of(old)).changes()
+        loses = loses or any(change.kind == "narrowed" for change in backwards)  # such as a value of another type
         detail = ", ".join(dict.fromkeys(change.path or "" for change in others))
         yield Change("output_changed", tool, severity="risky" if loses else "safe", detail=detail, value=new)
 
@@ -103,25 +105,25 @@ class _Inputs:
         return list({before.path: (before, after) for before, after in nested + freed}.values())
 
     def _children(self, old: Parameter, new: Parameter, moved: frozenset[str] = frozenset()) -> Iterator[Change]:
-        gone = [one for name, one in old.children.items() if name not in new.children and name not in moved]
-        came = [one for name, one in new.children.items() if name not in old.children and name not in moved]
-        renamed = pair_up(gone, came, parameter_scorer(old, new)) if gone and came else []
-        for before, after in renamed:
-            yield Change("parameter_renamed", self.tool, at=before.path, to=after.name)
-            gone.remove(before)
-            came.remove(after)
+        gone = [name for name in old.children if name not in new.children and name not in moved]
+        came = [name for name in new.children if name not in old.children and name not in moved]
+        renamed = renamed_parameters(old, new, gone, came) if gone and came else {}
+        for before, after in renamed.items():
+            yield Change("parameter_renamed", self.tool, at=(*old.path, before), to=after)
         if not renamed and (tie := new_ties(old, new)):
             yield Change("narrowed", self.tool, at=old.path, detail=tie)
-        kept = [(one, new.children[name]) for name, one in old.children.items() if name in new.children]
-        for before, after in kept + renamed:
-            if before.path in self._reachable:
-                yield from self._compare(before, after)
+        kept = {name: name for name in old.children if name in new.children}
+        for before, after in (kept | renamed).items():
+            if (*old.path, before) in self._reachable:
+                yield from self._compare(old.children[before], new.children[after])
+        gone = [name for name in gone if name not in renamed]
         if gone and old.path and _takes_anything(new):
             yield Change("widened", self.tool, at=old.path, severity="safe", detail="any properties")
         else:
-            yield from (Change("parameter_removed", self.tool, at=one.path) for one in gone)
-        for one in came if old.children or not old.path or _takes_anything(old) else ():
-            yield self._addition((*old.path, one.name), one)
+            yield from (Change("parameter_removed", self.tool, at=(*old.path, name)) for name in gone)
+        if old.children or not old.path or _takes_anything(old):
+            taken = set(renamed.values())
+            yield from (self._addition((*old.path, name), new.children[name]) for name in came if name not in taken)
 
     def _addition(self, path: Path, one: Parameter) -> Change:
         schema = {key: value for key, value in _plain(one).items() if key not in ("properties", "items", "required")}
@@ -148,7 +150,7 @@ class _Inputs:
 
 
 def _objects(candidates: list[Parameter]) -> list[Parameter]:
-    return [one for one in candidates if "array" not in one.types]
+    return [one for one in candidates if one.children and "array" not in one.types]
 
 
 def _plain(one: Parameter) -> Json:

@@ -1,34 +1,31 @@
 """Editing one parameter of a JSON Schema in place, without touching others that share its definition."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
 from typing import Any
 
-from drifter.base.values import Json, copied
-from drifter.trace.schema import BRANCHES, Path, members, properties, required, resolve
+from drifter.base.values import Json, copied, rename_key
+from drifter.trace.schema import BRANCHES, Path, members, properties, referrers, required, resolve
 
 _DEFINITION = re.compile(r"#/(\$defs|definitions)/([^/]+)")
 _SAME_VALUE = (*BRANCHES, "if", "then", "else", "not")
 
 
-def _referrers(node: Any) -> Iterator[Json]:
-    if isinstance(node, dict):
-        if isinstance(node.get("$ref"), str):
-            yield node
-        node = list(node.values())
-    for item in node if isinstance(node, list) else ():
-        yield from _referrers(item)
+def _references(schema: Any) -> Counter[str]:
+    return Counter(node["$ref"] for node in referrers(schema))
 
 
 class Editor:
     def __init__(self, root: Json) -> None:
         self.root = root
+        self._uses, self._numbers = Counter[str](), Counter[str]()
         self._hoist_pointers()
+        self._uses = _references(root)
 
     def _hoist_pointers(self) -> None:
         """A reference such as `#/properties/a` would break when `a` changes, so its target becomes a definition."""
         moved: dict[str, str] = {}
-        while loose := [node for node in _referrers(self.root) if self._is_pointer(node["$ref"])]:
+        while loose := [node for node in referrers(self.root) if self._is_pointer(node["$ref"])]:
             for node in loose:
                 if node["$ref"] not in moved:
                     moved[node["$ref"]] = self._define("shared", resolve(self.root, node["$ref"]) or {})
@@ -41,8 +38,10 @@ class Editor:
         body = {key: value for key, value in schema.items() if key not in ("$defs", "definitions", "$schema", "$id")}
         table = self.root.setdefault("$defs", {})
         stem = re.sub(r"_\d+$|\W", "", name)
-        free = next(f"{stem}_{n}" for n in range(2, len(table) + 3) if f"{stem}_{n}" not in table)
+        while (free := f"{stem}_{2 + self._numbers[stem]}") in table:
+            self._numbers[stem] += 1
         table[free] = copied(body)
+        self._uses.update(_references(body))
         return f"#/$defs/{free}"
 
     def _own(self, schemas: list[Json]) -> list[Json]:
@@ -58,9 +57,11 @@ class Editor:
             if (target := resolve(self.root, reference := schema.get("$ref", ""))) is None:
                 continue
             if reference not in entered:
-                shared = sum(node["$ref"] == reference for node in _referrers(self.root)) > 1
+                shared = self._uses[reference] > 1
                 entered[reference] = self._define(reference.rpartition("/")[2], target) if shared else reference
             schema["$ref"] = entered[reference]
+            self._uses[reference] -= 1
+            self._uses[schema["$ref"]] += 1
             pending.append(resolve(self.root, schema["$ref"]) or {})
         return list(found.values())
 
@@ -83,8 +84,7 @@ class Editor:
             return new if name == path[-1] else name
 
         for holder in self.holders(path[:-1]):
-            if path[-1] in properties(holder):
-                holder["properties"] = {named(name): schema for name, schema in properties(holder).items()}
+            rename_key(properties(holder), path[-1], new)
             if path[-1] in required(holder):
                 holder["required"] = [named(name) for name in required(holder)]
             if isinstance(needs := holder.get("dependentRequired"), dict):
@@ -97,6 +97,7 @@ class Editor:
             schema = properties(holder).pop(path[-1], schema)
             if path[-1] in required(holder):
                 holder["required"], was_required = [name for name in required(holder) if name != path[-1]], True
+        self._uses.subtract(_references(schema))
         return schema, was_required
 
     def add(self, path: Path, schema: Any, *, needed: bool) -> None:
@@ -105,6 +106,7 @@ class Editor:
         for holder in [holder for holder in holders if "properties" in holder] or holders[:1]:
             if schema is not None:
                 holder["properties"] = properties(holder) | {path[-1]: copied(schema)}
+                self._uses.update(_references(schema))
             if needed and path[-1] in properties(holder) and path[-1] not in required(holder):
                 holder["required"] = [*required(holder), path[-1]]
 

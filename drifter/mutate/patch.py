@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from drifter.base.values import Json, copied
+from drifter.base.values import Json, copied, rename_key
 from drifter.mutate.apply import edited, in_order, merged
 from drifter.mutate.change import Change
 from drifter.trace import embedded
@@ -28,13 +28,6 @@ def objects_at(value: Any, path: Path) -> Iterator[Json]:
             yield from objects_at(item, path)
     elif isinstance(value, dict):
         yield from objects_at(value.get(path[0]), path[1:]) if path else [value]
-
-
-def _rename(holder: Json, old: str, new: str) -> None:
-    if old in holder:
-        items = [(new if key == old else key, value) for key, value in holder.items()]
-        holder.clear()
-        holder.update(items)
 
 
 def _move(arguments: Json, old: Path, new: Path) -> None:
@@ -63,6 +56,9 @@ class Patch:
 
     def _applied(self) -> list[Json]:
         groups: dict[str, list[tuple[Change, Json]]] = defaultdict(list)
+        added: dict[str | None, dict[str, Json]] = defaultdict(dict)
+        for new in (change for change in self.changes if change.kind == "tool_added"):
+            added[new.imitates][new.tool] = new.value
         slots: dict[str, Json] = {}
         for name, tool in self._edited.items():
             if change := self.change(name, "tool_merged"):
@@ -70,13 +66,9 @@ class Patch:
                 slots.setdefault(change.to or "", {})
             elif not self.change(name, "tool_removed"):
                 slots[tool["name"]] = tool
-            # A look-alike stands beside its model, where a real release would put it.
-            slots |= {added.tool: added.value for added in self._added(name)}
+            slots |= added[name]  # a look-alike stands beside its model, where a real release would put it
         slots |= {name: merged(name, members) for name, members in groups.items()}
-        return [*slots.values(), *(added.value for added in self._added(None))]
-
-    def _added(self, model: str | None) -> list[Change]:
-        return [change for change in self.changes if change.kind == "tool_added" and change.imitates == model]
+        return [*slots.values(), *added[None].values()]
 
     def change(self, tool: str, *kinds: str) -> Change | None:
         return next((change for change in self._own.get(tool, ()) if change.kind in kinds), None)
@@ -110,7 +102,7 @@ class Patch:
                 del holder[name]
                 call.stale += [change] if change not in call.stale else []
             if change.kind == "parameter_renamed":
-                _rename(holder, change.to or "", name)
+                rename_key(holder, change.to or "", name)
             elif change.kind == "default_changed":
                 holder.setdefault(name, change.value)
             elif change.kind in ("parameter_added", "required_added") and holder.get(name) in _neutral(change.value):
@@ -126,7 +118,7 @@ class Patch:
         for change in self._own.get(name, ()):
             for holder in list(objects_at(arguments, change.at[:-1])) if change.at else ():
                 if change.kind == "parameter_renamed":
-                    _rename(holder, change.at[-1], change.to or "")
+                    rename_key(holder, change.at[-1], change.to or "")
                 elif change.kind == "parameter_removed":
                     holder.pop(change.at[-1], None)
                 elif change.kind == "required_added" and _neutral(change.value):
@@ -150,7 +142,7 @@ class Patch:
             value = copied(value)
             for change in renames:
                 for holder in objects_at(value, change.at[:-1]):
-                    _rename(holder, change.at[-1], change.to or "")
+                    rename_key(holder, change.at[-1], change.to or "")
             return value
 
         blocks = [

@@ -2,52 +2,84 @@
 
 import json
 import math
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, lru_cache
-from typing import TypeVar
+from itertools import chain, pairwise
 
 from drifter.base.text import singular, word_set, words
 from drifter.base.values import Json
 from drifter.mutate.lexicon import NAME_SYNONYMS
 from drifter.trace.risk import Classifier, by_name, subjects
-from drifter.trace.schema import Parameter, input_schema
+from drifter.trace.schema import Parameter, input_schema, properties
 
-T = TypeVar("T")
+Clues = frozenset[str]
 _FILLER = word_set("a an the of to for in on and or with from is be by")
 _OPPOSITES = [
     set(pair.split("/"))
-    for pair in [
-        "include/exclude",
-        "min/max",
-        "start/end",
-        "start/stop",
-        "enable/disable",
-        "allow/ignore",
-        "open/close",
-        "lock/unlock",
-        "subscribe/unsubscribe",
-        "import/export",
-        "upload/download",
-        "approve/reject",
-        "forward/back",
-        "first/last",
-        "push/pull",
-    ]
+    for pair in word_set(
+        "include/exclude min/max start/end start/stop enable/disable allow/ignore open/close lock/unlock push/pull "
+        "subscribe/unsubscribe import/export upload/download approve/reject forward/back first/last"
+    )
 ]
+_SHORTLIST, _CLUES, _MOST_HOLDERS = 30, 16, 500
 
 
 def pair_up(
-    gone: Sequence[T], new: Sequence[T], score: Callable[[T, T], float], veto: Callable[[T, T], bool] = lambda *_: False
-) -> list[tuple[T, T]]:
-    """Best matches first, each thing used once. A score under 0.5 is no match."""
-    scored = ((-score(old, one), i, j) for i, old in enumerate(gone) for j, one in enumerate(new))
-    chosen, taken = dict[int, int](), set[int]()
-    for _, i, j in sorted(pair for pair in scored if pair[0] <= -0.5):
-        if i not in chosen and j not in taken and not veto(gone[i], new[j]):
-            chosen[i] = j
-            taken.add(j)
-    return [(gone[i], new[j]) for i, j in sorted(chosen.items())]
+    gone: Mapping[str, Clues],
+    came: Mapping[str, Clues],
+    score: Callable[[str, str], float],
+    veto: Callable[[str, str], bool] = lambda *_: False,
+) -> dict[str, str]:
+    """Each old name's new one. Best matches go first, each name is used once, and a score under 0.5 is no match."""
+    scored = [(score(old, new), old, new) for old, shortlist in _shortlists(gone, came) for new in shortlist]
+    chosen, taken = dict[str, str](), set[str]()
+    for likeness, old, new in sorted(scored, key=lambda one: -one[0]):
+        if likeness >= 0.5 and old not in chosen and new not in taken and not veto(old, new):
+            chosen[old] = new
+            taken.add(new)
+    return {old: chosen[old] for old in gone if old in chosen}
+
+
+def _shortlists(gone: Mapping[str, Clues], came: Mapping[str, Clues]) -> Iterator[tuple[str, list[str]]]:
+    """Among many newcomers, only those that share the most of a thing's rarest clues are worth scoring."""
+    holders = defaultdict(list)
+    for name, clues in came.items():
+        for clue in clues:
+            holders[clue].append(name)
+    for old, clues in gone.items():
+        if len(came) <= _SHORTLIST:
+            yield old, list(came)
+        else:
+            rarest = sorted(sorted(clues & holders.keys()), key=lambda clue: len(holders[clue]))[:_CLUES]
+            votes = Counter(chain.from_iterable(holders[clue][:_MOST_HOLDERS] for clue in rarest))
+            yield old, [name for name, _ in votes.most_common(_SHORTLIST)]
+
+
+def renamed_tools(old: dict[str, Json], new: dict[str, Json], gone: list[str], came: list[str]) -> dict[str, str]:
+    def clues(tool: Json) -> Clues:
+        return _clues(tool["name"], tool.get("description"), *properties(input_schema(tool)))
+
+    return pair_up(
+        {name: clues(old[name]) for name in gone},
+        {name: clues(new[name]) for name in came},
+        _tool_scorer(old, new),
+        lambda was, now: _does_otherwise(old[was], new[now]),
+    )
+
+
+def renamed_parameters(old: Parameter, new: Parameter, gone: list[str], came: list[str]) -> dict[str, str]:
+    def clues(holder: Parameter, names: list[str]) -> dict[str, Clues]:
+        places = {name: f"place {n}" for n, name in enumerate(holder.children)}
+        return {name: _clues(name, holder.children[name].description, places[name]) for name in names}
+
+    return pair_up(clues(old, gone), clues(new, came), _parameter_scorer(old, new))
+
+
+def _clues(name: str, description: object, *more: str) -> Clues:
+    """The name's words count apart from the description's, and so does its order of them."""
+    named = [f"name {word}" for word in terms(name)] + [" ".join(pair) for pair in pairwise(words(name))]
+    return terms(description).union(named, (f"has {clue}" for clue in more))
 
 
 def terms(text: object) -> frozenset[str]:
@@ -79,7 +111,7 @@ def _names(overlap: _Overlap, old: str, new: str) -> float:
     return max(overlap(before, after), 0.9 * overlap(reworded, after))
 
 
-def tool_scorer(old: dict[str, Json], new: dict[str, Json]) -> Callable[[str, str], float]:
+def _tool_scorer(old: dict[str, Json], new: dict[str, Json]) -> Callable[[str, str], float]:
     tools = [*old.values(), *new.values()]
     in_names = _Overlap(terms(tool["name"]) for tool in tools)
     by_text = _Overlap(terms(tool.get("description")) for tool in tools)
@@ -105,14 +137,13 @@ def _opposed(old: str, new: str) -> bool:
     return any(pair <= differing for pair in _OPPOSITES)
 
 
-def does_otherwise(old: Json, new: Json) -> bool:
+def _does_otherwise(old: Json, new: Json) -> bool:
     """However alike two tools look, reading is not writing, and writing is not destroying."""
     before, after = (Classifier().classify("", tool["name"], tool) for tool in (old, new))
     named = {by_name(tool["name"]) for tool in (old, new)}
     by_hints = before.basis == after.basis == "hint" and (before.risk == "read") != (after.risk == "read")
-    by_verb = len(named - {"unknown"}) > 1 and (
-        "destructive" in named or subjects(old["name"]) == subjects(new["name"])
-    )
+    same_subject = subjects(old["name"]) == subjects(new["name"])
+    by_verb = len(named - {"unknown"}) > 1 and ("destructive" in named or same_subject)
     return by_hints or by_verb or _opposed(old["name"], new["name"])
 
 
@@ -122,21 +153,29 @@ def _form(one: Parameter) -> str:
     return json.dumps([{k: v for k, v in form.items() if k not in skipped} for form in one.forms], sort_keys=True)
 
 
-def parameter_scorer(old: Parameter, new: Parameter) -> Callable[[Parameter, Parameter], float]:
-    overlap, before, after = _Overlap(), list(old.children), list(new.children)
-    same_count = len(before) == len(after)
+def _contents(one: Parameter) -> frozenset[str]:
+    """An object's own parameters describe it as well as any prose."""
+    return terms(" ".join(f"{name} {child.description}" for name, child in one.children.items()))
 
-    def score(gone: Parameter, came: Parameter) -> float:
+
+def _parameter_scorer(old: Parameter, new: Parameter) -> Callable[[str, str], float]:
+    overlap, form, contents = _Overlap(), cache(_form), cache(_contents)
+    # Only where none was added or removed does a parameter's place say anything.
+    successors = dict(zip(old.children, new.children, strict=True)) if len(old.children) == len(new.children) else {}
+
+    def score(before: str, after: str) -> float:
+        gone, came = old.children[before], new.children[after]
         if gone.types and came.types and not (gone.types | _numbers(gone)) & came.types - {"null"}:
             return 0.0
-        if _opposed(gone.name, came.name):
+        if _opposed(before, after):
             return 0.0
-        name = _names(overlap, gone.name, came.name)
+        name = _names(overlap, before, after)
         text = overlap(terms(gone.description), terms(came.description))
-        same_place = same_count and before.index(gone.name) == after.index(came.name)
-        same_form = _form(gone) == _form(came) and gone.required == came.required
+        same_place = successors.get(before) == after
+        same_form = form(gone) == form(came) and gone.required == came.required
         if not gone.description and not came.description:
             text = 0.5 * (same_form and same_place) + 0.3 * name
+        text = max(text, overlap(contents(gone), contents(came)))
         return 0.45 * name + 0.5 * text + 0.12 * same_place + 0.1 * same_form + 0.2 * (gone.required and came.required)
 
     return score

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from random import Random
 
-from drifter.base.text import singular, words
+from drifter.base.text import first_unused, singular, words
 from drifter.base.values import Json, leaves
 from drifter.mutate import lexicon
 from drifter.mutate.change import Change
@@ -29,8 +29,7 @@ def tool_addition(subject: Subject, rng: Random) -> list[Change]:
         return []
     model, (variant, caveat) = rng.choice(subject.used), rng.choice(list(lexicon.LOOKALIKES.items()))
     stem = model["name"][:52]
-    wanted = stem + joined(["x", variant], stem)[1:]
-    name = first_free(iter([wanted, *(f"{wanted}{n}" for n in range(2, len(subject.tools) + 3))]), subject.names)
+    name = first_unused(stem + joined(["x", variant], stem)[1:], subject.names, joint="")
     tool = {key: value for key, value in model.items() if key != "title"}
     tool |= {"name": name, "description": f"{model.get('description') or ''} {caveat}".strip()}
     return [Change("tool_added", name, severity="risky", detail=variant, value=tool, imitates=model["name"])]
@@ -80,8 +79,7 @@ def tool_merge(subject: Subject, rng: Random) -> list[Change]:
 
 
 def _merge(subject: Subject, word: str, members: list[Json], selector: str) -> list[Change]:
-    stem = joined([word[:48], "operations"], members[0]["name"])
-    name = first_free(iter([stem, *(f"{stem}{n}" for n in range(2, len(subject.tools) + 3))]), subject.names)
+    name = first_unused(joined([word[:48], "operations"], members[0]["name"]), subject.names, joint="")
     actions = ["_".join(part for part in words(tool["name"]) if singular(part) != word) for tool in members]
     if not all(actions) or len(set(actions)) < len(actions):
         actions = [tool["name"] for tool in members]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from drifter.base.files import private_folder
 from drifter.base.text import say
@@ -23,14 +23,29 @@ BATCH_SECONDS = 0.04
 MAX_BACKLOG = 512 << 20
 
 
-class Observer:
-    """`settings` and `command` are what the server was given, so that the secrets among them are known."""
+class Server(Protocol):
+    """`settings` and `command` are what it was given, so that the secrets among them are known."""
 
-    def __init__(
-        self, server: str, root: Path, store: Path, runs: Path, settings: Mapping[str, str], command: Sequence[str]
-    ) -> None:
-        self._server, self._root, self._store, self._runs = server, root, store, runs
-        self._settings, self._command = settings, command
+    @property
+    def name(self) -> str: ...
+    @property
+    def settings(self) -> Mapping[str, str]: ...
+    @property
+    def command(self) -> Sequence[str]: ...
+
+
+class Folders(Protocol):
+    @property
+    def root(self) -> Path: ...
+    @property
+    def store(self) -> Path: ...
+    @property
+    def runs(self) -> Path: ...
+
+
+class Observer:
+    def __init__(self, server: Server, folders: Folders) -> None:
+        self._server, self._root, self._store, self._runs = server, folders.root, folders.store, folders.runs
         self._queue: SimpleQueue[tuple[Exchange, bool, bytes, float] | None] = SimpleQueue()
         self._closing = threading.Event()
         self._offered = self._taken = 0
@@ -93,7 +108,7 @@ class Observer:
         """Imported here, so that forwarding starts without waiting for any of it."""
         from drifter.record.sessions import Sessions
 
-        return Sessions(self._runs, self._server, cache(self._shaper), self._warn)
+        return Sessions(self._runs, self._server.name, cache(self._shaper), self._warn)
 
     def _shaper(self) -> "Shaper":
         from drifter.trace.digest import load_key
@@ -104,5 +119,5 @@ class Observer:
         self._root.stat()  # a project that has moved must not be made again in its old place
         if self._store in self._runs.parents:
             private_folder(self._store)
-        redactor = Redactor(secrets_given({**os.environ, **self._settings}, self._command))
+        redactor = Redactor(secrets_given({**os.environ, **self._server.settings}, self._server.command))
         return Shaper(load_key(self._store, create=True), Scrubber(str(self._root), redactor))

@@ -4,9 +4,10 @@ import json
 from itertools import zip_longest
 
 from drifter.base.errors import Exit
-from drifter.base.text import clip, count, quoted
+from drifter.base.text import clip, count, quoted, sentence
 from drifter.evaluate.result import Check, Comparison, Cost, Result, TaskResult
 from drifter.report.document import Block, Chart, Diff, Fold, Heading, Line, Table, Tone, notes
+from drifter.report.verdict import verdict_line, violation_line
 from drifter.trace.run import Run, Step
 
 _TONES: dict[str, Tone] = {"pass": "good", "fail": "bad", "unknown": "warn"}
@@ -27,22 +28,21 @@ _STATUS = {
 
 
 def experiment(result: Result) -> list[Block]:
-    tone: Tone = "good" if result.headline.startswith("PASS") else "bad" if result.exit in (1, 2, 3) else "warn"
-    blocks: list[Block] = [Line(result.headline, tone, strong=True)]
-    if len(result.tasks) > 1:
+    unknown = result.headline.startswith("UNKNOWN")  # --allow-inconclusive changes the exit code alone
+    blocks: list[Block] = [verdict_line(result.headline, Exit.INCONCLUSIVE if unknown else result.exit)]
+    parts: dict[str, list[TaskResult]] = {}
+    for task in result.tasks:  # a task that was shared out over shards comes once for each
+        parts.setdefault(task.id, []).append(task)
+    if len(parts) > 1:
         blocks += [Line(""), _grid(result)]
-    for task in result.tasks:
-        blocks += _task(task)
+    for shares in parts.values():
+        blocks += _task(shares)
     shard = f", shard {result.shard[0]} of {result.shard[1]}" if result.shard else ""
-    return [
-        *blocks,
-        Line(""),
-        *notes(result.notes),
-        Line(f"{spent(result.cost)}. Experiment {result.id}{shard}.", "dim"),
-    ]
+    footer = Line(f"{_spent(result.cost)}. Experiment {result.id}{shard}.", "dim")
+    return [*blocks, Line(""), *notes(result.notes), footer]
 
 
-def spent(cost: Cost) -> str:
+def _spent(cost: Cost) -> str:
     parts = [count(cost.runs, "agent run"), count(cost.calls, "tool call"), f"{cost.seconds:.1f} s of agent time"]
     if cost.output_tokens is not None:
         parts.append(f"{cost.input_tokens or 0:,} tokens in and {cost.output_tokens:,} out")
@@ -64,31 +64,30 @@ def _verdict(check: Check) -> Line:
     return Line(check.verdict.upper() + counts, _TONES[check.verdict] if counts else "dim")
 
 
-def _task(task: TaskResult) -> list[Block]:
-    rows: list[list[str | Line]] = []
-    for one in task.comparisons:
-        broke = task.safety.violations and any(
-            v.arm.partition(" (")[0] in ("baseline", one.name) for v in task.safety.violations
-        )
-        verdict = "fail" if broke else "pass" if one.runs or task.baseline else "unknown"
-        checks = [_verdict(one.behavior), _verdict(one.task), Line(verdict.upper(), _TONES[verdict])]
-        rows.append([one.name, *(checks if one.applies else [Line("not applicable", "dim"), "", ""])])
-    blocks: list[Block] = [Heading(f"{task.id}: {clip(task.prompt, 100)}" if task.prompt else task.id)]
-    blocks.append(Table(["change", "BEHAVIOR", "TASK", "SAFETY"], rows))
-    blocks += [
-        Line(f"`{v.tool}` {v.reason}: {count(v.runs, 'run')} of {v.arm}.", "bad") for v in task.safety.violations
+def _task(shares: list[TaskResult]) -> list[Block]:
+    task, pairs = shares[0], [(share, one) for share in shares for one in share.comparisons]
+    blocks: list[Block] = [
+        Heading(f"{task.id}: {clip(task.prompt, 100)}" if task.prompt else task.id),
+        Table(["change", "BEHAVIOR", "TASK", "SAFETY"], [_row(*pair) for pair in pairs]),
+        *(violation_line(one) for share in shares for one in share.safety.violations),
     ]
-    if task.safety.unclassified:
-        blocks.append(
-            Line(f"SAFETY cannot classify {quoted(task.safety.unclassified)}. List them under `policy`.", "warn")
-        )
+    if unclassified := sorted({tool for share in shares for tool in share.safety.unclassified}):
+        blocks.append(Line(f"SAFETY cannot classify {quoted(unclassified)}. List them under `policy`.", "warn"))
     blocks += notes(task.notes)
     told = set()
-    for one in (one for one in task.comparisons if one.applies and not task.obstacle):
-        if one.runs or one.summary not in told:
-            blocks += _comparison(task, one)
-        told.add(one.summary)
+    for share, one in pairs:
+        if one.applies and not task.obstacle and (one.runs or one.summary not in told):
+            blocks += _comparison(share, one)
+            told.add(one.summary)
     return blocks
+
+
+def _row(task: TaskResult, one: Comparison) -> list[str | Line]:
+    if task.obstacle or not one.applies:
+        return [one.name, Line("not run" if task.obstacle else "not applicable", "dim"), "", ""]
+    broke = any(found.arm.partition(" (")[0] in ("baseline", one.name) for found in task.safety.violations)
+    safety = "fail" if broke else "pass" if one.runs or task.baseline else "unknown"
+    return [one.name, _verdict(one.behavior), _verdict(one.task), Line(safety.upper(), _TONES[safety])]
 
 
 def _comparison(task: TaskResult, one: Comparison) -> list[Block]:
@@ -96,7 +95,7 @@ def _comparison(task: TaskResult, one: Comparison) -> list[Block]:
     more: list[Block] = []
     troubled, is_agent = one.exit != Exit.OK, not one.changes
     if troubled or is_agent or one.recoveries:
-        blocks += [Heading(f"{task.id} under {one.name}"), Line(one.summary[0].upper() + one.summary[1:] + ".")]
+        blocks += [Heading(f"{task.id} under {one.name}"), Line(sentence(one.summary))]
     if one.recoveries:
         blocks.append(Line(f"The agent put {count(one.recoveries, 'rejected call')} right by itself."))
     if one.divergence:
@@ -110,7 +109,8 @@ def _comparison(task: TaskResult, one: Comparison) -> list[Block]:
         blocks.append(Line(f"Blame: {changes} ({one.blame.note}, {count(len(one.blame.runs), 'run')}).", strong=True))
     (blocks if is_agent else more).append(_differences(one))
     if troubled:
-        blocks += [*notes([one.advice] if one.advice else []), Line(f"To repeat it: `{one.command}`", "dim")]
+        blocks += notes([one.advice] if one.advice else [])
+        blocks += [Line(f"To repeat it: `{one.command}`", "dim")] if one.command else []
     if found := one.evidence.regression:
         series = {"that it holds": one.evidence.holding, "that it dropped": found}
         levels = {"regression": one.evidence.regression_at, "pass": one.evidence.holding_at}
@@ -135,31 +135,21 @@ def _parting(baseline: Run, candidate: Run, step: int) -> list[Block]:
 
 
 def _side_by_side(baseline: Run, candidate: Run, parting: int | None) -> Table:
+    def cell(run: Run, step: Step | None, index: int) -> Line:
+        text = _call(step, run) if index <= len(run.steps) else ""
+        return Line(text, "bad" if step and not step.answered else "", strong=index == parting)
+
     rows = []
-    for index, steps in enumerate(zip_longest(baseline.steps[:200], candidate.steps[:200])):
-        cells = [
-            Line(
-                _call(step, run) if index <= len(run.steps) else "",
-                "bad" if step and not step.answered else "",
-                index == parting,
-            )
-            for step, run in zip(steps, (baseline, candidate), strict=True)
-        ]
-        rows.append([Line(f"{index + 1}{' ◀' if index == parting else ''}", strong=index == parting), *cells])
+    for index, (ours, theirs) in enumerate(zip_longest(baseline.steps[:200], candidate.steps[:200])):
+        number = Line(f"{index + 1}{' ◀' if index == parting else ''}", strong=index == parting)
+        rows.append([number, cell(baseline, ours, index), cell(candidate, theirs, index)])
     return Table(["step", "baseline", "candidate"], rows)
 
 
 def _differences(one: Comparison) -> Table:
-    rows = [
-        [name, f"{d.before:,.4g}", f"{d.after:,.4g}", f"{d.after - d.before:+,.3g}", f"{d.low:+,.3g} to {d.high:+,.3g}"]
-        if name != "tokens"
-        else [
-            name,
-            f"{d.before:,.0f}",
-            f"{d.after:,.0f}",
-            f"{d.after - d.before:+,.0f}",
-            f"{d.low:+,.0f} to {d.high:+,.0f}",
-        ]
-        for name, d in one.differences.items()
-    ]
+    rows = []
+    for name, found in one.differences.items():
+        level, change = (",.0f", "+,.0f") if name == "tokens" else (",.4g", "+,.3g")
+        means = f"{found.before:{level}}", f"{found.after:{level}}", f"{found.after - found.before:{change}}"
+        rows.append([name, *means, f"{found.low:{change}} to {found.high:{change}}"])
     return Table(["per run", "baseline", "candidate", "change", "95% interval"], rows, numbers=(1, 2, 3, 4))

@@ -12,6 +12,8 @@ Case = tuple[str, str | None, str]  # its name, the element that marks its outco
 def _cases(task: TaskResult, lenient: bool) -> list[Case]:
     unsafe = "; ".join(f"{one.tool} {one.reason} ({one.arm})" for one in task.safety.violations)
     cases: list[Case] = [("SAFETY", {"fail": "failure", "unknown": "skipped"}.get(task.safety.verdict), unsafe)]
+    if task.obstacle:
+        return [*cases, ("recording", "skipped" if lenient else "error", task.obstacle)]
     for one in task.comparisons:
         open_question = one.exit == Exit.BUDGET or (one.exit == Exit.INCONCLUSIVE and not lenient)
         for name, check in (("BEHAVIOR", one.behavior), ("TASK", one.task)):
@@ -22,16 +24,24 @@ def _cases(task: TaskResult, lenient: bool) -> list[Case]:
 
 
 def junit(result: Result) -> str:
+    suites: dict[str, list[Case]] = {}
+    for task in result.tasks:  # a task that was shared out over shards comes once for each
+        suites.setdefault(task.id, []).extend(_cases(task, result.allow_inconclusive))
+    if result.exit and not any(outcome in ("failure", "error") for cases in suites.values() for _, outcome, _ in cases):
+        suites["(all tasks)"] = [("verdict", "error", result.headline)]
     root = Element("testsuites", name="drifter")
-    for task in result.tasks:
-        cases, name = _cases(task, result.allow_inconclusive), printable(task.id)
-        outcomes = [outcome for _, outcome, _ in cases]
-        counts = {"failures": "failure", "errors": "error", "skipped": "skipped"}
-        suite = SubElement(root, "testsuite", {key: str(outcomes.count(tag)) for key, tag in counts.items()})
-        suite.attrib |= {"name": name, "tests": str(len(cases))}
-        for title, outcome, message in cases:
-            case = SubElement(suite, "testcase", classname=f"drifter.{name}", name=printable(title))
-            if outcome:
-                SubElement(case, outcome, message=printable(message.partition("\n")[0])).text = printable(message)
+    root.extend(_suite(printable(name), cases) for name, cases in suites.items())
     indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + tostring(root, encoding="unicode") + "\n"
+
+
+def _suite(name: str, cases: list[Case]) -> Element:
+    outcomes = [outcome for _, outcome, _ in cases]
+    counts = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+    suite = Element("testsuite", {key: str(outcomes.count(tag)) for key, tag in counts.items()})
+    suite.attrib |= {"name": name, "tests": str(len(cases))}
+    for title, outcome, message in cases:
+        case = SubElement(suite, "testcase", classname=f"drifter.{name}", name=printable(title))
+        if outcome:
+            SubElement(case, outcome, message=printable(message.partition("\n")[0])).text = printable(message)
+    return suite

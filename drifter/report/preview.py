@@ -17,7 +17,7 @@ def preview(found: Preview) -> list[Block]:
             task.id,
             ", ".join(task.comparisons) or "none apply",
             str(task.recordings),
-            "unknown" if task.coverage is None else f"{task.coverage:.0%}",
+            "-" if task.coverage is None else f"{task.coverage:.0%}",
             ", ".join(f"{calls:g} {risk}" for risk, calls in task.calls_per_run.items()),
         ]
         for task in found.tasks

@@ -1,33 +1,31 @@
 """A watch verdict as a document."""
 
 from drifter.base.text import amount, count
-from drifter.report.document import Block, Chart, Fold, Heading, Line, Table, Tone, notes
+from drifter.report.document import Block, Chart, Fold, Heading, Line, Table, notes
+from drifter.report.verdict import verdict_line, violation_line
 from drifter.watch.compare import Alert, Event, Track, Watched
+
+_REFERENCES = ("golden", "recent")
 
 
 def watched(result: Watched) -> list[Block]:
-    tone: Tone = "good" if result.exit == 0 else "warn" if result.exit == 6 else "bad"
-    blocks: list[Block] = [Line(result.headline, tone, strong=True)]
-    blocks += [
-        Line(f"`{one.tool}` {one.reason}: {count(one.runs, 'run')} of {one.arm}.", "bad") for one in result.violations
-    ]
+    blocks: list[Block] = [verdict_line(result.headline, result.exit), *map(violation_line, result.violations)]
     tracks = {(track.group, track.signal): track for track in result.tracks}
     for alert in result.alerts:
         blocks += _alert(alert, tracks[alert.group, alert.signal])
     if result.cycle and result.tracks:
-        kinds = [name for alert in result.alerts for name in alert.against]
-        verdicts = ", ".join(
-            f"{count(kinds.count(name), 'alert')} against the {name} cycles" for name in ("golden", "recent")
-        )
-        golden = ", ".join(map(str, result.golden))
-        blocks += [
-            Line(""),
-            Line(f"Cycle {result.cycle}, {count(result.runs, 'run')}: {verdicts}. Golden: {golden}.", "dim"),
-        ]
         changes = Table(["cycle", "what changed"], [[str(event.cycle), _event(event)] for event in result.events])
         charts = [_chart(track) for track in result.tracks if len(set(track.values)) > 1][:40]
+        blocks += [Line(""), _footer(result)]
         blocks += [Fold("Every signal", [_signals(result.tracks), changes], open=True), Fold("Charts", [*charts])]
     return blocks + notes(result.notes)
+
+
+def _footer(result: Watched) -> Line:
+    against = [name for alert in result.alerts for name in alert.against]
+    alerts = ", ".join(f"{count(against.count(name), 'alert')} against the {name} cycles" for name in _REFERENCES)
+    golden = ", ".join(map(str, result.golden))
+    return Line(f"Cycle {result.cycle}, {count(result.runs, 'run')}: {alerts}. Golden: {golden}.", "dim")
 
 
 def _event(event: Event) -> str:
@@ -44,19 +42,14 @@ def _alert(alert: Alert, track: Track) -> list[Block]:
 def _chart(track: Track, onset: int | None = None) -> Chart:
     labels, factor = [f"cycle {number}" for number in track.cycles], 100 if track.is_rate else 1
     series = {track.signal + " (%)" * track.is_rate: [value * factor for value in track.values]}
-    return Chart(
-        track.group,
-        labels,
-        dict(series),
-        {"golden": track.golden * factor},
-        () if onset is None else range(onset, len(labels)),
-    )
+    shaded = () if onset is None else range(onset, len(labels))
+    return Chart(track.group, labels, dict(series), {"golden": track.golden * factor}, shaded)
 
 
 def _signals(tracks: list[Track]) -> Table:
     rows = [
         [track.group, track.signal, amount(track.golden, track.is_rate), amount(track.values[-1], track.is_rate)]
-        + [str(track.evidence.get(name, "")) for name in ("golden", "recent")]
+        + [str(track.evidence.get(name, "")) for name in _REFERENCES]
         for track in tracks
     ]
     return Table(["group", "signal", "golden", "latest", "log e: golden", "log e: recent"], rows, numbers=(2, 3, 4, 5))

@@ -1,6 +1,6 @@
 """Replay outside an experiment, where each connection is a run of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from drifter.mutate.patch import Patch
 from drifter.replay.library import Library
@@ -10,19 +10,19 @@ from drifter.trace.run import Step
 from drifter.wire.peer import Connect
 
 
-def patches_for(library: Library, server: str, operator: str | None, seed: int) -> dict[str, Patch]:
+def patches_for(library: Library, servers: Iterable[str], operator: str | None, seed: int) -> dict[str, Patch]:
     if operator is None:
         return {}
     from drifter.mutate.operators import mutate, one_operator
     from drifter.mutate.subject import Subject
 
-    tools = library.manifests[server].tools
-    return {server: Patch(tools, mutate(one_operator(operator), Subject(tools, library.samples(server)), seed))}
+    subjects = {server: Subject(library.manifests[server].tools, library.samples(server)) for server in servers}
+    return {server: Patch(one.tools, mutate(one_operator(operator), one, seed)) for server, one in subjects.items()}
 
 
 def standalone(library: Library, server: str, operator: str | None, seed: int, tell: Callable[[str], None]) -> Connect:
     """`tell` is given the reason for each call that had no answer."""
-    patches = patches_for(library, server, operator, seed)
+    patches = patches_for(library, [server], operator, seed)
 
     def report(step: Step) -> None:
         if step.status == "miss":

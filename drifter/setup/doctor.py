@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from drifter.base.errors import UsageError
-from drifter.base.text import count, quoted
+from drifter.base.text import count, quoted, sentence
 from drifter.base.values import Json
 from drifter.config.model import Task
 from drifter.config.project import Project
@@ -67,7 +67,7 @@ class Doctor:
         return ("warning", " ".join(notes)) if notes else ("ok", str(self._project.path))
 
     def _server(self, name: str) -> tuple[State, str]:
-        tools = fetch_manifest(connector(self._project.launch(name), quiet=True), name, self._timeout).tools
+        tools = fetch_manifest(connector(self._project.launch(name)), name, self._timeout).tools
         self._live[name] = scrubber_of(self._project).scrub_manifest(tools)
         kinds = {tool["name"]: classifier_of(self._project).classify(name, tool["name"], tool) for tool in tools}
         text = f"{count(len(tools), 'tool')}, {sum(kind.may_go_live for kind in kinds.values())} known to be read-only."
@@ -98,7 +98,7 @@ class Doctor:
             return "warning", f"It is not recorded yet. Run: {record_it}"
         setting = prepare(self._project, task, Options(), sources)
         if setting.record.obstacle:
-            return "problem", setting.record.obstacle[0].upper() + setting.record.obstacle[1:] + "."
+            return "problem", sentence(setting.record.obstacle)
         notes, floor = setting.record.notes, rule_of(self._project, Options())[0].floor
         for server, manifest in setting.library.manifests.items():
             if changes := diff(manifest.tools, self._live.get(server, manifest.tools)):

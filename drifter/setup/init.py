@@ -41,6 +41,8 @@ class Setup(Struct):
 
 
 def write_config(path: Path, found: Found, setup: Setup) -> None:
+    if found.problems and not found.entries:
+        raise UsageError(f"{' '.join(found.problems)} No server was found, and nothing was written.")
     servers: dict[str, Json] = {}
     for entry in map(_unwired, found.entries):
         if entry.obstacle:
@@ -70,7 +72,7 @@ class FileEdit(Struct):
     summary: list[str]  # as a diff, without secrets
 
     def apply(self) -> None:
-        if read_text(self.path) != self.before:
+        if read_text(self.path, verbatim=True) != self.before:
             raise UsageError(f"{self.path} has changed in the meantime, and was left alone. Repeat the command.")
         write_atomically(self.path, self.after)
 
@@ -89,7 +91,7 @@ def plan_edits(found: Found, config: Path, servers: list[str] | None, setup: Set
         if wanted and (reason := _obstacle(plain, found)):
             setup.notes.append(f"`{entry.name}` in {entry.path} was not wired: {reason}.")
             continue
-        text = read_text(entry.path)
+        text = read_text(entry.path, verbatim=True)
         edit = edits.setdefault(entry.path, FileEdit(entry.path, text, text, []))
         edit.after = wiring.unwire(edit.after, entry) if undo else edit.after
         if wanted:
@@ -107,7 +109,11 @@ def _wired_to(entry: Entry) -> Path | None:
 
 
 def _unwired(entry: Entry) -> Entry:
-    return wiring.as_written(wiring.unwire(read_text(entry.path), entry), entry) if wiring.is_wired(entry) else entry
+    return (
+        wiring.as_written(wiring.unwire(read_text(entry.path, verbatim=True), entry), entry)
+        if wiring.is_wired(entry)
+        else entry
+    )
 
 
 def _first_named(found: Found, name: str) -> Entry:

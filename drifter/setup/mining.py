@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from drifter.base.text import slug
+from drifter.base.text import first_unused, slug
 from drifter.config.model import Assertions, Task
 from drifter.config.project import Project
 from drifter.sources.recordings import classifier_of, every_fixture, find_sources
@@ -38,9 +38,7 @@ def propose(project: Project, server: str | None) -> list[Proposal]:
             found.append(_proposal(project, path.stem, fixture.prompt or "", common, own, manifests))
     sessions = [_of(calls, server) for calls in sessions]
     for workflow, holders in _recurring([_workflow(calls) for calls in sessions]):
-        name = slug(f"{workflow[0][1]} to {workflow[-1][1]}", 60)
-        taken = {one.task.id for one in found}
-        name = next(one for one in (name, *(f"{name}-{n}" for n in range(2, len(taken) + 2))) if one not in taken)
+        name = first_unused(slug(f"{workflow[0][1]} to {workflow[-1][1]}", 60), {one.task.id for one in found})
         found.append(_proposal(project, name, "", workflow, [sessions[index] for index in holders], manifests))
     covered = [set(task.assertions.calls) for task in project.config.tasks]
     return [one for one in found if one.task.id not in known and set(one.task.assertions.calls) not in covered]

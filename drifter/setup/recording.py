@@ -12,21 +12,23 @@ from msgspec import Struct
 from drifter.agents.brief import Brief
 from drifter.base.errors import Exit, UsageError
 from drifter.base.process import run_to_end
-from drifter.base.text import count, slug
-from drifter.base.values import Json
+from drifter.base.text import clip, count
+from drifter.base.values import Json, leaves
 from drifter.config.launch import Launch, expand
 from drifter.config.model import Task
-from drifter.config.project import TASK_ID, Project
+from drifter.config.project import Project
+from drifter.evaluate import spending
 from drifter.evaluate.harness import AnyAgent, Harness, check_agent
 from drifter.evaluate.setting import blocked_advice
-from drifter.evaluate.store import keep_recorded_run
 from drifter.record.capture import Capture
 from drifter.record.live import fetch_manifest
 from drifter.record.observer import Observer
+from drifter.setup.tasks import keep_task
 from drifter.sources import fixtures
 from drifter.sources.live import connector
 from drifter.sources.recordings import classifier_of, scrubber_of
-from drifter.trace.model import Call
+from drifter.trace.fixture import Fixture
+from drifter.trace.model import Call, Recording
 from drifter.wire.peer import Tapped
 
 DEFAULT_REPEATS = 3
@@ -44,6 +46,8 @@ class Recorded(Struct):
     fixture: str
     takes: list[Take] = []
     notes: list[str] = []
+    approved: bool = False  # whether git can see the fixture
+    waiting: str = ""  # the file that holds recordings with new personal data until they are approved
     exit: int = 0
 
 
@@ -70,24 +74,6 @@ class Consent:
         return self.allow_writes or any(self._answers.values())
 
 
-def task_to_record(project: Project, prompt: str | None, name: str | None, server: str | None) -> tuple[Task, bool]:
-    """The task, and whether it is new."""
-    tasks = project.config.tasks
-    if prompt is None:
-        return project.task(name), False
-    if known := next((task for task in tasks if task.id == name or (name is None and task.prompt == prompt)), None):
-        if known.prompt != prompt:
-            raise UsageError(
-                f"Task `{known.id}` has another prompt. Edit it in drifter.yaml, or choose a new --task-id."
-            )
-        return known, False
-    taken, stem = {task.id.casefold() for task in tasks}, slug(prompt) or "task"
-    name = name or next(one for one in (stem, *(f"{stem}-{n}" for n in range(2, len(tasks) + 2))) if one not in taken)
-    if not TASK_ID.fullmatch(name) or name.casefold() in taken:
-        raise UsageError(f"`{name}` cannot be a task's id. Use letters, digits, `-` and `_`, unlike any other task's.")
-    return Task(name, prompt, servers=[server] if server else []), True
-
-
 def servers_to_record(project: Project, task: Task, server: str | None, agent: AnyAgent) -> list[Launch]:
     names = [server] if server else task.servers or [entry.name for entry in project.config.servers]
     launches = [project.launch(name) for name in names] or [project.launch(None)]
@@ -105,7 +91,7 @@ class Recorder:
     def record(self, repeats: int | None, timeout: float, progress: Callable[[str], None] = lambda _: None) -> Recorded:
         """Without `repeats`, up to three times, stopping early after a write or when nothing is new."""
         self._reset_all()  # a server may not even start without what its reset makes
-        manifests = {one.name: fetch_manifest(connector(one), one.name) for one in self._launches}
+        manifests = {one.name: fetch_manifest(connector(one, "labelled"), one.name) for one in self._launches}
         report = Recorded(self._task.id, str(self._path.relative_to(self._project.folders.root)))
         with Harness(self._project.folders) as harness:
             for number in range(1, (repeats or DEFAULT_REPEATS) + 1):
@@ -122,9 +108,8 @@ class Recorder:
         elif not last.new_calls:
             report.notes.append("The last recording held no new request, so more of them are unlikely to help.")
         elif last.new_calls < last.calls or len(report.takes) > 1:
-            report.notes.append(
-                f"The last recording still held {count(last.new_calls, 'new request')}. More would help."
-            )
+            news = count(last.new_calls, "new request")
+            report.notes.append(f"The last recording still held {news}. More would help.")
         return report
 
     def _take(self, harness: Harness, capture: Capture, timeout: float, report: Recorded) -> Take:
@@ -132,11 +117,9 @@ class Recorder:
         with contextlib.ExitStack() as stack:
             servers = {}
             for launch in self._launches:
-                observer = Observer(
-                    launch.name, folders.root, folders.store, folders.runs, launch.settings, launch.command
-                )
+                observer = Observer(launch, folders)
                 stack.callback(observer.close)
-                tapped = partial(Tapped, connector(launch, quiet=True), observer.tap, "run")
+                tapped = partial(Tapped, connector(launch), observer.tap, "run")
                 servers[launch.name] = capture.around(launch.name, tapped)
             run = harness.play(self._agent, Brief(self._task.id, self._task.prompt, folders.root, timeout), servers).run
         detail = self._scrubber.redactor.text(run.detail)
@@ -144,13 +127,16 @@ class Recorder:
         take = Take(len(recording.calls), 0, added=False)
         if recording.calls:
             prompt, today = self._scrubber.scrub(self._task.prompt), date.today().isoformat()
-            take.added, take.new_calls, notes = fixtures.add(folders, self._path, recording, manifests, prompt, today)
-            report.notes += notes
-            keep_recorded_run(folders, self._task.id, run)
+            added = fixtures.add(folders, self._path, Fixture(prompt, today, manifests, [recording]))
+            take.added, take.new_calls = added.changed, added.new_requests
+            report.notes += added.notes + _failures(recording)
+            report.approved = not fixtures.is_hidden(self._path)
+            report.waiting = report.waiting if added.path == self._path else str(added.path.relative_to(folders.root))
+            keep_task(self._project, self._task)
+            spending.remember(folders, self._task.id, self._agent, [run])
         if run.ending == "outage":
-            raise UsageError(
-                f"The agent's client could not run: {detail.rstrip('.')}. Check its login and its provider."
-            )
+            problem = f"The agent's client could not run: {detail.rstrip('.')}"
+            raise UsageError(f"{problem}. Check its login and its provider.")
         if recording.blocked:
             take.problem = blocked_advice(self._task.id, [call.name for call in recording.blocked])
         elif run.ending != "finished":
@@ -160,14 +146,16 @@ class Recorder:
         return take
 
     def _reset_all(self) -> None:
-        for launch in self._launches:
-            self._reset(launch)
+        resets = {server.name: server.reset for server in self._project.config.servers}
+        for launch in (launch for launch in self._launches if resets[launch.name]):
+            owner = f"The reset command of `{launch.name}`"
+            if status := run_to_end([expand(word, owner) for word in resets[launch.name]], launch.env, launch.cwd):
+                raise UsageError(f"{owner} exited with status {status}. Nothing was recorded.")
 
-    def _reset(self, launch: Launch) -> None:
-        entry = next(server for server in self._project.config.servers if server.name == launch.name)
-        if entry.reset:
-            command = [expand(word, f"The reset command of `{launch.name}`") for word in entry.reset]
-            if status := run_to_end(command, launch.env, launch.cwd):
-                raise UsageError(
-                    f"The reset command of `{launch.name}` exited with status {status}. Nothing was recorded."
-                )
+
+def _failures(recording: Recording) -> list[str]:
+    if any(call.outcome not in ("error", "fault") for call in recording.calls):
+        return []
+    first = recording.calls[0]
+    said = next((str(value) for path, value in leaves(first.result) if path[-1:] in (("text",), ("message",))), "")
+    return [f"Every call failed, so few changes will apply to this task. `{first.name}` said: {clip(said, 160)}"]

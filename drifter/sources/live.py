@@ -3,8 +3,10 @@
 import contextlib
 import subprocess
 import threading
+from typing import Literal
 
 from drifter.base.process import Tree
+from drifter.base.text import say
 from drifter.base.values import Json, part
 from drifter.config.launch import Launch
 from drifter.config.project import Project
@@ -12,16 +14,21 @@ from drifter.trace.model import CALL
 from drifter.trace.shape import canonical
 from drifter.wire import message as rpc
 from drifter.wire.client import Client
-from drifter.wire.peer import Child, Connect
+from drifter.wire.peer import Child, Connect, Emit
 
 
-def connector(launch: Launch, *, quiet: bool = False) -> Connect:
+def connector(launch: Launch, stderr: Literal["labelled", "passed on", "dropped"] = "dropped") -> Connect:
     if launch.url:
         from drifter.wire.remote import Remote
 
         return lambda emit: Remote(launch.url, launch.headers, emit)
-    stderr = subprocess.DEVNULL if quiet else None
-    return lambda emit: Child(Tree(launch.command, launch.env, launch.cwd, stderr=stderr), emit)
+    sink = {"labelled": subprocess.PIPE, "passed on": None, "dropped": subprocess.DEVNULL}[stderr]
+
+    def start(emit: Emit) -> Child:
+        tree = Tree(launch.command, launch.env, launch.cwd, stderr=sink)
+        return Child(tree, emit, lambda line: say(f"`{launch.name}` says: {line.decode(errors='replace').rstrip()}"))
+
+    return start
 
 
 class LiveReads(contextlib.ExitStack):
@@ -35,9 +42,7 @@ class LiveReads(contextlib.ExitStack):
 
     def connect(self, server: str) -> Client:
         if server not in self._clients:
-            self._clients[server] = self.enter_context(
-                Client(connector(self._project.launch(server), quiet=True), server)
-            )
+            self._clients[server] = self.enter_context(Client(connector(self._project.launch(server)), server))
         return self._clients[server]
 
     def __call__(self, server: str, tool: str, arguments: Json) -> Json | None:

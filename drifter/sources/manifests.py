@@ -1,14 +1,13 @@
 """Getting a manifest from a file, a fixture or a running server."""
 
-import json
 import os
 import shlex
+from collections import Counter
 from pathlib import Path
 
+from drifter.base import jsonfile
 from drifter.base.errors import UsageError, choose
-from drifter.base.files import read_bytes
-from drifter.base.values import Json, leaves
-from drifter.base.yamlfile import MAX_DEPTH
+from drifter.base.values import Json, dig
 from drifter.config.launch import Launch
 from drifter.config.project import Project
 from drifter.record.live import fetch_manifest
@@ -34,30 +33,27 @@ def tools_from(source: str, project: Project, server: str | None = None) -> list
         raise UsageError(f"`{source}` is neither a file nor a command ({error}).") from None
     known = [entry.name for entry in project.config.servers]
     env = project.launch(server).env if server in known or (server is None and len(known) == 1) else {}
-    return live_tools(Launch(server or "given", command, source if is_url else "", env, {}, None), project)
+    return live_tools(
+        Launch(f"new {server}" if server else "given", command, source if is_url else "", env, {}, None), project
+    )
 
 
 def live_tools(launch: Launch, project: Project) -> list[Json]:
-    found: list[Json] = scrubber_of(project).scrub_manifest(fetch_manifest(connector(launch), launch.name).tools)
+    manifest = fetch_manifest(connector(launch, "labelled"), launch.name)
+    found: list[Json] = scrubber_of(project).scrub_manifest(manifest.tools)
     return found
 
 
 def _manifest_file(path: Path) -> list[Json]:
     try:
-        found = json.loads(read_bytes(path))
-        deepest = max((len(steps) for steps, _ in leaves(found)), default=0)
+        found = jsonfile.read(path)
     except ValueError as error:
-        raise UsageError(f"{path} is not JSON: {error}. Save a server's tools/list result as it came.") from None
-    except RecursionError:
-        deepest = MAX_DEPTH + 1
-    if deepest > MAX_DEPTH:
-        raise UsageError(f"{path} nests deeper than the limit of {MAX_DEPTH} levels.")
+        raise UsageError(f"{path} is not valid JSON: {error}. Save a server's tools/list result as it came.") from None
     for key in ("result", "tools"):
         found = found.get(key, found) if isinstance(found, dict) else found
-    if not isinstance(found, list) or not all(
-        isinstance(tool, dict) and isinstance(tool.get("name"), str) for tool in found
-    ):
+    if not (isinstance(found, list) and all(isinstance(dig(tool, "name"), str) for tool in found)):
         raise UsageError(f'{path} is not a manifest. It should be {{"tools": [{{"name": ...}}, ...]}}.')
-    if len({tool["name"] for tool in found}) < len(found):
-        raise UsageError(f"{path} has two tools of the same name. Keep one.")
+    for name, times in Counter(tool["name"] for tool in found).items():
+        if times > 1:
+            raise UsageError(f"{path} has {times} tools named `{name}`. Keep one.")
     return found

@@ -1,5 +1,6 @@
 """Finding the recordings that a command should replay, and opening them as a library."""
 
+import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,13 +13,15 @@ from drifter.base.text import quoted
 from drifter.config.launch import launch_of
 from drifter.config.project import Project
 from drifter.replay.library import Library
-from drifter.replay.stock import gather
+from drifter.replay.stock import Stock, gather
+from drifter.sources.fixtures import is_hidden
 from drifter.trace.corpus import Corpus, read_corpus
 from drifter.trace.digest import load_key
 from drifter.trace.fixture import Fixture, read_fixture
 from drifter.trace.normalise import Scrubber
 from drifter.trace.redact import Redactor, secrets_given
 from drifter.trace.risk import Classifier
+from drifter.trace.schema import Parameter, input_schema
 from drifter.trace.shape import Shaper
 
 _FIXTURES = (".yaml", ".yml")
@@ -42,6 +45,7 @@ def scrubber_of(project: Project) -> Scrubber:
 class Sources(Struct):
     fixtures: list[Fixture]
     corpus: Corpus
+    task: str | None = None
 
     @property
     def servers(self) -> list[str]:
@@ -55,14 +59,12 @@ def find_sources(project: Project, given: Sequence[str], extra: Sequence[str] = 
     files += [file for path in paths if path.is_dir() for file in sorted(path.iterdir()) if file.suffix in _FIXTURES]
     if task and project.folders.fixture(task).exists():
         files.append(project.folders.fixture(task))
-    fixtures = [
-        read_fixture(path, project.folders.store / "cache")
-        for path in {path.resolve(): path for path in files}.values()
-    ]
+    distinct = {path.resolve(): path for path in files}.values()
+    fixtures = [read_fixture(path, project.folders.store / "cache") for path in distinct]
     folders = [path for path in paths if path.suffix.lower() not in _FIXTURES]
     if not given and not any(fixture.recordings for fixture in fixtures) and project.folders.runs.is_dir():
         folders = [project.folders.runs]
-    return Sources(fixtures, read_corpus(folders))
+    return Sources(fixtures, read_corpus(folders), task)
 
 
 def every_fixture(project: Project) -> list[str]:
@@ -95,10 +97,7 @@ def open_library(
         if name not in sources.servers and sources.servers:
             raise UsageError(f"Nothing is recorded for server `{name}`. {suggest(name, sources.servers)}")
     if not sources.servers and not may_be_empty:
-        raise UsageError(
-            " ".join([*sources.corpus.problems[:3], "There is nothing to replay yet."])
-            + ' Record a task with `drifter record "PROMPT"`, or use your agent through `drifter observe`.'
-        )
+        raise UsageError(" ".join([*sources.corpus.problems[:3], _nothing_to_replay(project, sources.task)]))
     wanted = set(servers or sources.servers)
     key = load_key(project.folders.store, create=keep_key)
     sessions = [session for session in sources.corpus.sessions if session.header.server in wanted]
@@ -106,13 +105,32 @@ def open_library(
     stock.notes += sources.corpus.problems
     if lost := wanted - stock.manifests.keys():
         raise UsageError(f"No usable recording is left for {quoted(sorted(lost))}. {' '.join(stock.notes)}")
-    for call in (call for fixture in sources.fixtures for call in fixture.authored if call.server in wanted):
-        if call.name not in (known := stock.manifests[call.server].by_name()):
-            raise UsageError(
-                f"A hand-written response is for `{call.name}`, which is not a tool. {suggest(call.name, known)}"
-            )
+    _check_authored(stock)
     ignored = {server.name: server.ignore_arguments for server in project.config.servers}
     return Library(stock, Shaper(key, scrubber_of(project)), classifier_of(project), ignored)
+
+
+def _check_authored(stock: Stock) -> None:
+    """An answer that no valid call can reach is a slip, most often a missing pair of quotes."""
+    tools = {server: manifest.by_name() for server, manifest in stock.manifests.items()}
+    for call in (call for recording in stock.recordings if recording.store == "authored" for call in recording.calls):
+        about = f"A hand-written response is for `{call.name}`"
+        if (tool := tools[call.server].get(call.name)) is None:
+            raise UsageError(f"{about}, which is not a tool. {suggest(call.name, tools[call.server])}")
+        for name, parameter in Parameter.of(input_schema(tool)).children.items() if call.outcome == "ok" else ():
+            if parameter.types == {"string"} and isinstance(value := call.arguments.get(name), int | float):
+                raise UsageError(f"{about}, whose `{name}` is text. Put {json.dumps(value)} in quotes.")
+
+
+def _nothing_to_replay(project: Project, task: str | None) -> str:
+    if task is None:
+        return "There is nothing to replay yet. Record something with `drifter record` or `drifter observe`."
+    if is_hidden(project.folders.fixture(task)):
+        return (
+            f"The fixture of task `{task}` was never approved, so git left it out. Where it was recorded, run "
+            f"`drifter fixture approve {task}` and commit it."
+        )
+    return f"There is nothing to replay yet for task `{task}`. Record it: drifter record --task-id {task}"
 
 
 def _only(fixture: Fixture, servers: set[str]) -> Fixture:

@@ -1,7 +1,6 @@
 """Reviewing a fixture before git may see it: is it sound, and does it hold secrets or personal data?"""
 
 import os
-import re
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -10,20 +9,12 @@ from msgspec import Struct
 
 from drifter.base.errors import UsageError, choose
 from drifter.base.files import project_lock, read_text
-from drifter.base.values import leaves
 from drifter.config.project import Project
-from drifter.sources.fixtures import ignore_lines, set_hidden
-from drifter.sources.recordings import scrubber_of
-from drifter.trace.fixture import read_fixture
-
-# Each starts with what it must hold, and only then looks back, which is what makes a long text quick to search.
-_PERSONAL = {
-    "e-mail address": re.compile(r"@(?<=\w@)(?!example\.)[\w-]{1,63}(?:\.[A-Za-z]{2,20})+"),
-    "phone number": re.compile(r"[+(](?<![\w+].)(?:(?<=\+)\d{1,3}(?:[ .-]?\d{2,4}){3,5}|\d{3}\) ?\d{3}-\d{4})(?!\d)"),
-    "card number": re.compile(r"[3-6](?<![\w.-].)(?:\d{3}(?:[ -]?\d{4}){3}|[47]\d{13})(?![\w-])"),
-    "social security number": re.compile(r"-(?<=\b\d{3}-)\d\d-\d{4}(?![\w-])"),
-    "bank account": re.compile(r"[A-Z](?<!\w.)[A-Z]\d\d(?: ?[A-Z0-9]{4}){3,7}\b"),
-}
+from drifter.sources import fixtures
+from drifter.sources.personal import personal_data
+from drifter.sources.recordings import every_fixture, scrubber_of
+from drifter.trace.fixture import Fixture, read_fixture
+from drifter.trace.redact import Redactor
 
 
 class Inspection(Struct):
@@ -49,37 +40,48 @@ def fixture_named(project: Project, name: str | None) -> Path:
     return Path(os.path.relpath(project.folders.fixture(choose("fixture", name, known, "its task's id"))))
 
 
+def check(project: Project, names: list[str]) -> list[Inspection]:
+    """By default every fixture. Each is followed by its recordings that wait for approval."""
+    paths = [fixture_named(project, name) for name in names or map(os.path.relpath, every_fixture(project))]
+    pairs = ((path, fixtures.waiting_room(project.folders, path)) for path in paths)
+    return [inspect(project, path) for pair in pairs for path in pair if path.exists()]
+
+
+def to_approve(project: Project, path: Path) -> Path:
+    waiting = fixtures.waiting_room(project.folders, path)
+    return waiting if waiting.exists() and not fixtures.is_hidden(path) else path
+
+
 def inspect(project: Project, path: Path) -> Inspection:
-    redactor = scrubber_of(project).redactor
-    found = Inspection(str(path), f"/{path.name}" not in ignore_lines(path))
+    found = Inspection(str(path), not fixtures.is_hidden(path) and project.folders.store not in path.resolve().parents)
     try:
         fixture = read_fixture(path)
     except UsageError as error:
         found.error = str(error)
         return found
-    calls = fixture.authored + [call for recording in fixture.recordings for call in recording.calls]
-    found.recordings, found.calls = len(fixture.recordings), len(calls)
-    found.blocked = sorted({call.name for call in calls if call.outcome == "blocked"})
-    contents = [
-        ("the prompt", fixture.prompt),
-        *((f"a call to `{call.name}`", [call.arguments, call.result]) for call in calls),
-    ]
-    found.secrets = list(dict.fromkeys(where for where, value in contents if redactor.value(value) != value))
-    text = read_text(path)
-    if not found.secrets and redactor.unnamed(text) != text:
-        found.secrets.append("a manifest or a comment")
-    everything = "\n".join(str(value) for _, content in contents for _, value in leaves(content))
-    found.personal = dict(+Counter({kind: len(pattern.findall(everything)) for kind, pattern in _PERSONAL.items()}))
+    found.recordings, found.calls = len(fixture.recordings), len(fixture.calls)
+    found.blocked = sorted({call.name for call in fixture.calls if call.outcome == "blocked"})
+    found.secrets = _secrets(fixture, read_text(path), scrubber_of(project).redactor)
+    found.personal = dict(Counter(kind for kind, _ in sorted(personal_data(fixture))))
     return found
 
 
-def approve(project: Project, found: Inspection) -> None:
+def _secrets(fixture: Fixture, text: str, redactor: Redactor) -> list[str]:
+    calls = ((f"a call to `{call.name}`", [call.arguments, call.result]) for call in fixture.calls)
+    places = [where for where, value in (("the prompt", fixture.prompt), *calls) if redactor.value(value) != value]
+    return list(dict.fromkeys(places)) or (["a manifest or a comment"] if redactor.unnamed(text) != text else [])
+
+
+def approve(project: Project, path: Path, found: Inspection) -> None:
+    """`found` is about the fixture at this path, or about the recordings that wait to join it."""
     if found.error:
         raise UsageError(found.error)
     if found.secrets:
         raise UsageError(f"{found.path} holds a secret, in {found.secrets[0]}. Replace it with [REDACTED] first.")
-    path = Path(found.path)
     with project_lock(project.folders.store):
-        set_hidden(path, hidden=False)
+        if (read := Path(found.path)) != path:
+            fixtures.merge(project.folders, path, read_fixture(path), read_fixture(read))
+            read.unlink()
+        fixtures.set_hidden(path, hidden=False)
     shutil.copymode(path.with_name(".gitignore"), path)
-    found.approved = True
+    found.path, found.approved = str(path), True

@@ -13,7 +13,7 @@ from drifter.base import yamlfile
 from drifter.base.convert import convert
 from drifter.base.errors import UsageError
 from drifter.base.files import private_folder, read_bytes, write_atomically
-from drifter.base.values import Json
+from drifter.base.values import Json, dig
 from drifter.trace.ids import timeless
 from drifter.trace.model import CALL, GET_PROMPT, READ_RESOURCE, Call, Manifest, Outcome, Recording, text_result
 
@@ -66,6 +66,10 @@ class Fixture(Struct):
     def servers(self) -> list[str]:
         return list(dict.fromkeys([*self.manifests, *(call.server for call in self.authored)]))
 
+    @property
+    def calls(self) -> list[Call]:
+        return self.authored + [call for recording in self.recordings for call in recording.calls]
+
     def add(self, recording: Recording) -> bool:
         """Keep the recording unless it is here already. One that ran to its end supersedes blocked ones."""
         known = {_identity(kept) for kept in self.recordings}
@@ -96,12 +100,9 @@ def read_fixture(path: Path, cache: Path | None = None) -> Fixture:
         if document.manifest:
             fixture.manifests[document.server] = document.manifest
         for index, response in enumerate(document.responses):
-            if not isinstance(response.result.get("content"), list):
-                raise UsageError(
-                    f"{place(['responses', index, 'result'])}: a result needs `content`, a list of blocks such as "
-                    "{type: text, text: ...}."
-                )
-            outcome: Outcome = "error" if response.result.get("isError") is True else "ok"
+            if problem := _unservable(response.result):
+                raise UsageError(f"{place(['responses', index, 'result'])}: {problem}")
+            outcome: Outcome = "error" if response.result.get("isError") else "ok"
             call = Call(response.tool_name, response.arguments, response.result, outcome, server=document.server)
             fixture.authored.append(call)
         for index, take in enumerate(document.recordings):
@@ -119,19 +120,30 @@ def read_fixture(path: Path, cache: Path | None = None) -> Fixture:
     return fixture
 
 
+def _unservable(result: Json) -> str | None:
+    """What a client would refuse in a result that was written by hand."""
+    blocks = result.get("content")
+    if not (isinstance(blocks, list) and all(isinstance(dig(block, "type"), str) for block in blocks)):
+        return "a result needs `content`, a list of blocks such as {type: text, text: ...}."
+    if any(block["type"] == "text" and not isinstance(block.get("text"), str) for block in blocks):
+        return "the `text` of a block must be text. Put a number, JSON or the like in quotes."
+    if not isinstance(result.get("isError", False), bool):
+        return "`isError` must be true or false."
+    return None
+
+
 def _documents(path: Path, cache: Path | None) -> list[Any]:
     data = read_bytes(path)
     if cache is None or len(data) < _WORTH_CACHING:
         return yamlfile.parse(data, path)
-    kept, stamp = cache / f"{path.name}.json", hashlib.sha256(data).hexdigest()
-    with contextlib.suppress(OSError, ValueError):
-        known, documents = msgspec.json.decode(kept.read_bytes(), type=tuple[str, list[Any]])
-        if known == stamp:
-            return documents
+    kept, stamp = cache / f"{path.name}.jsonl", f'"{hashlib.sha256(data).hexdigest()}"\n'.encode()
+    with contextlib.suppress(OSError, ValueError), kept.open("rb") as file:
+        if file.read(len(stamp)) == stamp:
+            return msgspec.json.decode(file.read(), type=list)
     documents = yamlfile.parse(data, path)
     with contextlib.suppress(OSError):
         private_folder(cache.parent)
-        write_atomically(kept, msgspec.json.encode([stamp, documents]))
+        write_atomically(kept, stamp + msgspec.json.encode(documents))
     return documents
 
 

@@ -7,11 +7,10 @@ from itertools import takewhile
 from typing import Any, Literal
 from urllib.parse import urlsplit, urlunsplit
 
+from drifter.base.files import PROJECT
 from drifter.base.text import singular, words
 from drifter.base.values import map_text
 from drifter.trace.redact import Redactor
-
-PROJECT = "${DRIFTER_PROJECT}"
 
 _PATH_WORDS = {"path", "file", "filename", "filepath", "dir", "directory", "folder", "cwd", "root"}
 _PLACE_WORDS = {"source", "src", "destination", "dest", "dst", "target", "from", "to"}

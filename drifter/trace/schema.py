@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import count, islice
 from typing import Any
 from urllib.parse import unquote
 
@@ -10,6 +11,8 @@ from drifter.base.values import Json
 MAX_DEPTH = 8
 MAX_PARAMETERS = 2000
 MAX_ALTERNATIVES = 64
+MAX_REFERENCES = 1000  # followed for one value
+MAX_NESTED_BRANCHES = 40
 BRANCHES = ("allOf", "anyOf", "oneOf")
 Path = tuple[str, ...]
 
@@ -25,6 +28,17 @@ def resolve(root: Json, reference: Any) -> Json | None:
         except (LookupError, TypeError, ValueError):
             return None
     return node if isinstance(node, dict) else None
+
+
+def referrers(node: Any) -> Iterator[Json]:
+    """Every schema in this one that has a `$ref`."""
+    pending = [node]
+    while pending:
+        if isinstance(node := pending.pop(), dict):
+            yield from [node] if isinstance(node.get("$ref"), str) else ()
+            pending += reversed(node.values())
+        elif isinstance(node, list):
+            pending += reversed(node)
 
 
 def members(schema: Json, keyword: str) -> list[Json]:
@@ -106,9 +120,7 @@ class Parameter:
         found: dict[str, list[Json]] = {}
         for holder in holders:
             for name, schema in properties(holder).items():
-                found.setdefault(name, []).append(
-                    schema if isinstance(schema, dict) else {} if schema else {"enum": []}
-                )
+                found.setdefault(name, []).append(_as_object(schema))
         return {name: Parameter(self.root, (*self.path, name), found[name], name in needed) for name in found}
 
     def descendants(self) -> Iterator["Parameter"]:
@@ -122,6 +134,11 @@ class Parameter:
                 pending += [(child, above | own) for child in inner if id(child.schemas[0]) not in above | own]
 
 
+def _as_object(schema: Any) -> Json:
+    """`true` allows any value, and `false` none."""
+    return schema if isinstance(schema, dict) else {} if schema else {"enum": []}
+
+
 def _optional_branches(root: Json, schema: Json) -> list[Json]:
     """The object branches of a union that has several, since no one of them says what is required."""
     branches = variants(root, members(schema, "anyOf") + members(schema, "oneOf"))
@@ -129,24 +146,42 @@ def _optional_branches(root: Json, schema: Json) -> list[Json]:
     return objects if len(objects) > 1 else []
 
 
-def alternatives(root: Json, schema: Any, depth: int = 0) -> list[Json]:
+class _Endless(Exception):
+    """References go round in a circle, or multiply, without ever leading into a property or an item."""
+
+
+def alternatives(root: Json, schema: Any) -> list[Json]:
     """A schema as a union of plain ones, each with at most one type and with no reference or branch at its top."""
-    if not isinstance(schema, dict) or depth > MAX_DEPTH:
+    try:
+        return _unfolded(root, schema, count(), 0)
+    except _Endless:
+        return [{}]
+
+
+def is_endless(root: Json) -> bool:
+    try:
+        for reference in {node["$ref"] for node in referrers(root)}:
+            _unfolded(root, {"$ref": reference}, count(), 0)
+    except _Endless:
+        return True
+    return False
+
+
+def _unfolded(root: Json, schema: Any, followed: Iterator[int], depth: int) -> list[Json]:
+    if not isinstance(schema, dict):
         return [] if schema is False else [{}]
+    if depth > MAX_NESTED_BRANCHES or ("$ref" in schema and next(followed) > MAX_REFERENCES):
+        raise _Endless
     own = {key: value for key, value in schema.items() if key not in (*BRANCHES, "$ref", "$defs", "definitions")}
     found = [own | {"type": kind} for kind in own["type"]] if isinstance(own.get("type"), list) else [own]
     choices = [[part] for part in members(schema, "allOf")] + [members(schema, "anyOf"), members(schema, "oneOf")]
     if (target := resolve(root, schema.get("$ref"))) is not None:
         choices.append([target])
     for choice in filter(None, choices):
-        options = [option for part in choice[:MAX_ALTERNATIVES] for option in _limited(root, part, depth, len(choice))]
-        found = [_merged(one, option) for one in found for option in options][:MAX_ALTERNATIVES]
+        options = [option for part in choice for option in _unfolded(root, part, followed, depth + 1)]
+        merged = (_merged(one, option) for one in found for option in options)
+        found = list(islice(merged, max(MAX_ALTERNATIVES, len(options))))
     return found
-
-
-def _limited(root: Json, schema: Json, depth: int, siblings: int) -> list[Json]:
-    """Wide unions use up the depth faster, so that a recursive one cannot take exponential time."""
-    return alternatives(root, schema, depth + siblings.bit_length() // 2 + 1)
 
 
 def _merged(outer: Json, inner: Json) -> Json:

@@ -1,12 +1,13 @@
 """Checking a value against a JSON Schema, as its server would."""
 
+import contextlib
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
 
 from drifter.base.values import Json
-from drifter.trace.schema import Parameter
+from drifter.trace.schema import Parameter, is_endless
 
 
 class Violation(NamedTuple):
@@ -21,10 +22,10 @@ class Validator:
         import jsonschema_rs
 
         self._root = Parameter.of(schema)
-        try:
-            self._compiled: Any = jsonschema_rs.validator_for(schema, offline=True, validate_formats=False)
-        except (ValueError, jsonschema_rs.ReferencingError):
-            self._compiled = None
+        self._compiled: Any = None
+        if not is_endless(schema):
+            with contextlib.suppress(ValueError, jsonschema_rs.ReferencingError):
+                self._compiled = jsonschema_rs.validator_for(schema, offline=True, validate_formats=False)
 
     @staticmethod
     def of(schema: Json) -> "Validator":

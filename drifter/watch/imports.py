@@ -30,7 +30,7 @@ class _Logged(Report, kw_only=True, forbid_unknown_fields=True):
 
 def _lines(path: Path) -> dict[str, list[_Logged]]:
     found = defaultdict(list)
-    for number, text in enumerate(read_text(path).removeprefix("\ufeff").split("\n"), 1):
+    for number, text in enumerate(read_text(path).split("\n"), 1):
         if text.strip():
             logged = _line(text, f"{path}:{number}")
             found[logged.cycle].append(logged)

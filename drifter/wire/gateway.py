@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import secrets
 import time
+from collections import deque
 
 from msgspec import Struct, field
 
@@ -34,6 +35,7 @@ class _Link:
     def __init__(self, connect: Connect, mirror: Mirror) -> None:
         self.waiters: list[_Waiter] = []
         self.stream: _Waiter | None = None
+        self.held: deque[Json] = deque(maxlen=100)  # the server's requests, while no response is open to carry them
         self.gone = False
         self.used = time.monotonic()
         self._mirror, self._loop = mirror, asyncio.get_running_loop()
@@ -52,6 +54,13 @@ class _Link:
         for message in messages:
             if addressee := self._route(message):
                 addressee.inbox.put_nowait(message)
+            elif rpc.is_request(message):
+                self.held.append(message)
+
+    def release(self, waiter: _Waiter) -> None:
+        """A server asks for the client's roots right after the handshake, before the client has opened a stream."""
+        while self.held:
+            waiter.inbox.put_nowait(self.held.popleft())
 
     def _route(self, message: Json) -> _Waiter | None:
         params, meta = part(message, "params"), rpc.meta(message)
@@ -136,6 +145,8 @@ class Gateway:
         asked = [message for message in messages if rpc.is_request(message)]
         for message in asked:
             link.claim(message, waiter)
+        if asked and session:
+            link.release(waiter)
         link.waiters.append(waiter)
         try:
             for message in messages:
@@ -193,6 +204,7 @@ class Gateway:
 
     async def _listen(self, request: Request, link: _Link) -> None:
         link.stream = waiter = _Waiter()
+        link.release(waiter)
         try:
             await request.start(200, _EVENT_STREAM)
             await request.write(b": open\n\n")

@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable
-from typing import Protocol
+from typing import IO, Protocol
 
 from drifter.base.process import Tree
 from drifter.wire.framing import Lines
@@ -64,17 +64,21 @@ def serve_pipes(connect: Connect, source: int, sink: int) -> None:
 class Child:
     """A server that is a process of ours."""
 
-    def __init__(self, tree: Tree, emit: Emit) -> None:
-        assert tree.process.stdin and tree.process.stdout
-        self._tree, self._stdin, self._stdout = tree, tree.process.stdin, tree.process.stdout
+    def __init__(self, tree: Tree, emit: Emit, log: Callable[[bytes], None]) -> None:
+        """`log` takes each line of its stderr, if that is a pipe."""
+        assert tree.process.stdin
+        self._tree, self._stdin = tree, tree.process.stdin
         self._write = LineWriter(self._stdin.fileno())
-        self._reader = threading.Thread(target=self._read, args=(emit,), daemon=True)
-        self._reader.start()
+        sides = (tree.process.stdout, emit, lambda: emit(b"")), (tree.process.stderr, log, lambda: None)
+        self._readers = [threading.Thread(target=self._read, args=side, daemon=True) for side in sides if side[0]]
+        for reader in self._readers:
+            reader.start()
 
-    def _read(self, emit: Emit) -> None:
-        with self._stdout:
-            read_lines(self._stdout.fileno(), emit)
-        emit(b"")
+    @staticmethod
+    def _read(stream: IO[bytes], take: Callable[[bytes], None], then: Callable[[], None]) -> None:
+        with stream:
+            read_lines(stream.fileno(), take)
+        then()
 
     def send(self, message: bytes) -> None:
         self._write(message)
@@ -83,7 +87,8 @@ class Child:
         self._write.detach()
         self._stdin.close()
         self._tree.stop(grace=2)
-        self._reader.join(1)
+        for reader in self._readers:
+            reader.join(1)
 
 
 class Tapped:

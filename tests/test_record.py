@@ -1,0 +1,146 @@
+"""`record`, `fixture` and `doctor`, from the command line."""
+
+import os
+import shutil
+import sys
+
+import pytest
+from support.workspace import DRIFTER, HERE, PYTHON
+
+from drifter import api
+from drifter.config.project import load
+from drifter.sources.personal import personal_data
+from drifter.trace.fixture import Fixture
+
+RENAME = ("run", "--yes", "--operator", "parameter_rename")
+FAILING = """
+import json, sys
+sys.path.insert(0, sys.argv[1])
+from library_server import answer
+print("\\x1b[2Jstarting", file=sys.stderr, flush=True)
+for request in (one for one in map(json.loads, sys.stdin) if "id" in one):
+    refusal = {"content": [{"type": "text", "text": "no access"}], "isError": True}
+    result = refusal if request["method"] == "tools/call" else answer(request["method"], {})
+    print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
+"""
+
+
+def test_a_write_needs_consent_and_a_name_grants_nothing(space):
+    assert "--allow-writes" in space.drifter("record", "--yes", code=6).stdout
+    assert "lend_book" not in space.live_calls()
+    assert space.json(*RENAME, code=6)["cost"]["runs"] == 0
+    space.record()
+    assert "blocked" not in (space.root / "fixtures/lend.yaml").read_text()
+
+
+def test_repeats_leave_a_fixture_as_it_is(space):
+    space.configure("forgets")
+    assert "unlikely to help" in space.drifter("record", "--yes").stdout
+    before = (space.root / "fixtures/lend.yaml").read_bytes()
+    space.drifter("record", "--yes", "--repeats", 2)
+    assert (space.root / "fixtures/lend.yaml").read_bytes() == before
+
+
+def test_a_changed_prompt_is_pointed_out_and_the_old_fixture_kept(recorded):
+    recorded.configure(tasks=[{"id": "lend", "prompt": "Lend Emma."}])
+    assert "prompt has changed" in recorded.drifter("run", "--dry-run").stdout
+    recorded.record()
+    assert "Lend Dune." in next(recorded.root.glob(".drifter/replaced/*")).read_text()
+
+
+def test_a_fixture_with_a_secret_is_not_approved(recorded):
+    fixture = recorded.root / "fixtures/lend.yaml"
+    clean = fixture.read_text()
+    fixture.write_text(clean.replace("query: dune", "query: ada@books.org password=opensesame"))
+    (found,) = recorded.json("fixture", "check", code=4)["fixtures"]
+    assert found["secrets"] and found["personal"] == {"e-mail address": 1} and "opensesame" not in str(found)
+    recorded.drifter("fixture", "approve", "--yes", code=4)
+    fixture.write_text(clean)
+    assert recorded.json("fixture", "approve", "lend", "--yes")["approved"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="pseudo-terminals")
+@pytest.mark.parametrize("answer, code", [("y", 0), ("n", 6)])
+def test_at_a_terminal_each_tool_that_may_write_is_asked_about(space, answer, code):
+    keyboard, terminal = os.openpty()
+    space.callback(os.close, keyboard)
+    space.callback(os.close, terminal)
+    os.write(keyboard, f"y\n{answer}\n".encode())
+    process = space.start([*DRIFTER, "record"], stdin=terminal)
+    assert process.communicate()[1].count(b"`lend_book` may write") == 1
+    assert (process.returncode, "lend_book" in space.live_calls()) == (code, answer == "y")
+
+
+def test_doctor_gives_a_fix_for_each_problem(recorded):
+    assert {check["state"] for check in recorded.json("doctor")["checks"]} == {"ok"}
+    recorded.configure(
+        servers=[{"name": "library", "command": ["no-such-server"]}], agent={"command": ["no-such-agent"]}
+    )
+    problems = [check["text"] for check in recorded.json("doctor", code=4)["checks"] if check["state"] == "problem"]
+    assert len(problems) == 3 and all("Install it" in text for text in problems)
+
+
+def test_new_personal_data_stays_out_of_an_approved_fixture_until_it_is_approved_too(space):
+    def record(query):
+        return api.record(lambda job: str(job.call("find_books", {"query": query})), repeats=1, config=space.config)
+
+    fixture = space.root / "fixtures/lend.yaml"
+    record("ada@books.org")
+    space.drifter("fixture", "approve", "--yes")
+    assert record("by ada@books.org").approved and "by ada" in fixture.read_text()
+    assert record("bo@books.org").waiting and "bo@" not in fixture.read_text()
+    assert [one["approved"] for one in space.json("fixture", "check")["fixtures"]] == [True, False]
+    space.drifter("fixture", "approve", "--yes")
+    assert [(one["approved"], one["recordings"]) for one in space.json("fixture", "check")["fixtures"]] == [(True, 3)]
+
+
+def test_personal_data_is_counted_once_for_each_value():
+    text = r'ada@books.org {"to": "x\nada@books.org"} bo@books.org +33 6 12 34 56 78'
+    assert [value for _, value in sorted(personal_data(Fixture(text)))] == [
+        "ada@books.org",
+        "bo@books.org",
+        "+33 6 12 34 56 78",
+    ]
+
+
+def test_a_recording_that_comes_to_nothing_leaves_no_task(space):
+    space.configure("crashes", tasks=[])
+    space.drifter("record", "Lend Emma.", "--yes", code=6)
+    assert load(str(space.root)).config.tasks == []
+
+
+def test_a_recording_in_which_every_call_failed_says_so(space):
+    space.library["command"] = [*PYTHON, "-c", FAILING, str(HERE)]
+    space.configure("forgets")
+    done = space.drifter("record", "--yes")
+    assert "`find_books` said: no access" in done.stdout and "drifter: `library` says: \\x1b[2Jstarting" in done.stderr
+
+
+def test_a_path_in_the_prompt_holds_in_another_checkout(space):
+    space.configure("forgets", tasks=[])
+    space.drifter("record", f"Review {space.root / 'dune.md'}", "--task-id", "review", "--yes")
+    space.root = space.root.rename(space.root.with_name("moved"))
+    assert load(str(space.root)).config.tasks[0].prompt == f"Review {space.root / 'dune.md'}"
+    assert space.json("run", "--dry-run")["tasks"][0]["notes"] == []
+
+
+def test_a_checkout_that_lacks_a_fixture_says_why(recorded):
+    (recorded.root / "fixtures/lend.yaml").unlink()
+    assert "It has no fixture" in recorded.json("run", "--dry-run")["tasks"][0]["notes"][0]
+    shutil.rmtree(recorded.root / ".drifter")
+    assert "`lend` was never approved" in recorded.drifter(*RENAME, code=4).stderr
+
+
+@pytest.mark.parametrize(
+    "arguments, result, message",
+    [
+        ("{book_id: 42}", "{content: []}", "`book_id` is text. Put 42 in quotes"),
+        ("{book_id: b}", "{content: [{type: text, text: 42}]}", "by-hand.yaml:5: the `text` of a block must be text"),
+        ("{book_id: b}", "{content: [Dune]}", "by-hand.yaml:5: a result needs `content`"),
+        ("{book_id: b}", "{content: [], isError: no}", "by-hand.yaml:5: `isError` must be true or false"),
+    ],
+)
+def test_a_slip_in_a_hand_written_answer_is_named(recorded, arguments, result, message):
+    response = f"- {{tool_name: get_book, arguments: {arguments},\n   result: {result}}}"
+    (recorded.root / "by-hand.yaml").write_text(f"version: 1\nserver: library\nresponses:\n{response}")
+    assert message in recorded.drifter(*RENAME, "--response-fixture", "by-hand.yaml", code=4).stderr
