@@ -55,12 +55,13 @@ def test_a_file_as_people_type_and_save_it(tmp_path, encoding, end):
         ("agent: {preset: claude}", "Did you mean `claude-code`?"),
         ("tasks:\n- id: ../a", ":2: a task's id names its fixture"),
         ("servers:\n\t- a", ":2: this is not valid YAML"),
+        ("version:\u00a01\nservers: []", "no-break space"),
         ("agent: {command: [a, {task.prompt}]}", "`command`: expected text"),
         ("a: " + "[" * 101 + "]" * 101, "deeper than the limit"),
         ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)), "aliases expand"),
         ("a: &a [*a]", "names no finished anchor"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_mistake_is_named_with_its_line(tmp_path, text, message):
     with pytest.raises(UsageError, match=re.escape(message)):

@@ -45,15 +45,12 @@ class Entry(Struct):
         fields = self.fields
         if fields.get("enabled") is False or fields.get("disabled") is True:
             return "it is disabled"
-        if fields.get("type") in ("sse", "ws") or (self.client, self.url_key, fields.get("type")) == (
-            "Gemini",
-            "url",
-            None,
-        ):
+        usual = "sse" if self.client == "Gemini" and self.url_key == "url" else None
+        if (fields.get("type") or usual) in ("sse", "ws"):
             return "it uses the older SSE transport, or WebSocket; give it the server's Streamable HTTP URL"
         tables = [fields.get(key) or {} for key in ("env", self.headers_key)]
         well_formed = isinstance(fields.get("args", []), list) and all(isinstance(table, dict) for table in tables)
-        if not (well_formed and (isinstance(fields.get("command"), str) or self.url_key)):
+        if not (well_formed and isinstance(target := fields.get(self.url_key or "command"), str) and target):
             return "it has no command or URL that can be read"
         return None
 

@@ -19,6 +19,12 @@ _CONSTANTS = {"": None, "~": None} | {
     for spelling in (word, word.title(), word.upper())
 }
 _TOO_DEEP = f"values nest deeper than the limit of {MAX_DEPTH} levels"
+_ADVICE = {
+    "\u00a0": "Replace the no-break space here, which came with copied text, with a plain one.",
+    "```": "Remove the ``` lines, which belong to Markdown.",
+    "\t": "Indent with spaces, and not with tabs.",
+    "": "Check the indentation, and put text that holds `: `, `#` or braces in quotes.",
+}
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,400})(\.\d+)?([eE][-+]?\d+)?$", re.ASCII)
 
 
@@ -140,10 +146,9 @@ def parse(data: bytes, name: object, scalar: Callable[[str], Any] = typed) -> li
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         if "nesting depth" in str(error.problem):
             raise UsageError(f"{name}:{line}: {_TOO_DEEP}.") from None
-        raise UsageError(
-            f"{name}:{line}: this is not valid YAML ({error.problem}). Indent with spaces, and put text that holds "
-            "`: `, `#` or braces in quotes."
-        ) from None
+        near = b"\n".join(data.split(b"\n", line)[max(0, line - 2) : line])
+        advice = next(advice for sign, advice in _ADVICE.items() if sign.encode() in near)
+        raise UsageError(f"{name}:{line}: this is not valid YAML ({error.problem}). {advice}") from None
     except yaml.YAMLError:
         raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
 

@@ -1,5 +1,6 @@
 """Inferring the Patch between two real manifests."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -59,7 +60,8 @@ def _tool_changes(old: Json, new: Json) -> Iterator[Change]:
 
 
 def _reads_differently(old: Any, new: Any) -> bool:
-    return str(old or "").split() != str(new or "").split()
+    before, after = (unicodedata.normalize("NFC", str(text or "")).split() for text in (old, new))
+    return before != after
 
 
 def _output_changes(tool: str, old: Json | None, new: Json | None) -> Iterator[Change]:
