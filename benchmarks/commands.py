@@ -5,12 +5,11 @@ Usage: commands.py [project | clients | history ...]
 
 import json
 import shlex
-import shutil
 import sys
 from datetime import date, timedelta
 
 from common import DRIFTER, ROOT, configure, cost, scratch, table
-from replay import record_through
+from replay import fill_corpus
 
 from drifter import api
 from drifter.mutate.operators import mutate
@@ -71,12 +70,7 @@ def build_project(folder, tools, sessions, megabytes):
     api.record(agents["agent"], repeats=1, config=folder)
     if megabytes:
         api.record(lambda job: agents["agent"](job, megabytes * 20, 50_000), repeats=1, config=folder)
-    for path in folder.glob(".drifter/runs/*.jsonl"):
-        path.unlink()
-    record_through([DRIFTER, "observe"], folder, 5)
-    (one,) = folder.glob(".drifter/runs/*.jsonl")
-    for number in range(sessions):
-        shutil.copy(one, one.with_name(f"{number}.jsonl"))
+    fill_corpus(folder, sessions)
     old = manifest(tools)
     (folder / "old.json").write_text(json.dumps(old))
     (folder / "new.json").write_text(json.dumps(Patch(old, mutate("tool_rename", Subject(old), 0)).tools))

@@ -1,5 +1,6 @@
 """Replay's start-up and time per call beside mcp-cassette's, and how `coverage --curve` scales."""
 
+import shutil
 import sys
 import time
 from random import Random
@@ -51,17 +52,23 @@ def serving(calls):
         return [f"{calls:,}", cold, *starts, *times]
 
 
+def fill_corpus(folder, sessions):
+    """Each session has two of ten common calls, and three of 2,000 rare ones."""
+    record_through([DRIFTER, "observe"], folder, 2000)
+    runs, rng = folder / ".drifter/runs", Random(0)
+    whole = read_corpus([runs]).sessions[-1]
+    shutil.rmtree(runs)
+    for _ in range(sessions):
+        file = SessionFile(runs, "orders", whole.header.key, "process")
+        for record in [whole.manifests[0][1], *rng.sample(whole.calls[:10], 2), *rng.sample(whole.calls, 3)]:
+            file.add(record)
+        file.close()
+
+
 def curve(sessions):
     with scratch() as folder:
         configure(folder)
-        record_through([DRIFTER, "observe"], folder, 2000)
-        (whole,), rng = read_corpus([folder / ".drifter/runs"]).sessions, Random(0)
-        whole.path.unlink()
-        for _ in range(sessions):
-            file = SessionFile(whole.path.parent, "orders", whole.header.key, "process")
-            for record in [whole.manifests[0][1], *rng.sample(whole.calls[:10], 2), *rng.sample(whole.calls, 3)]:
-                file.add(record)
-            file.close()
+        fill_corpus(folder, sessions)
         return cost([DRIFTER, "coverage", "--curve"], folder, rounds=1)[0]
 
 

@@ -28,14 +28,12 @@ class Adoption:
             self.server |= {"headers": headers} if headers else {}
             return
         line = [fields["command"], *fields.get("args", [])]
-        if (
-            not as_written and "observe" in line[:4] and "--" in line and "drifter" in " ".join(map(str, line[:4]))
-        ):  # wired by hand
+        wired_by_hand = "observe" in line[:4] and "--" in line and "drifter" in " ".join(map(str, line[:4]))
+        if wired_by_hand and not as_written:
             line = line[line.index("--") + 1 :]
         self.server["command"] = [self._word(str(line[n - 1]) if n else "", word, n) for n, word in enumerate(line)]
-        env = {
-            name: self._safe(value, name, is_secret_setting(name)) for name, value in (fields.get("env") or {}).items()
-        }
+        given = fields.get("env") or {}
+        env = {name: self._safe(value, name, is_secret_setting(name)) for name, value in given.items()}
         self.server |= {"env": env} if env else {}
         self.server |= {"cwd": self._portable(str(fields["cwd"]))} if fields.get("cwd") else {}
 
@@ -78,3 +76,18 @@ class Adoption:
     def _asked_for(self, found: re.Match[str]) -> str:
         self.variables.append(variable := "_".join(words(found[1].rpartition("/")[2])).upper())
         return f"${{{variable}}}"
+
+
+def shown(entry: Entry) -> str:
+    """The entry on one line, with each secret as a variable."""
+    server = Adoption(entry, as_written=True).server
+    tables = [f"({key}: {', '.join(server[key])})" for key in ("env", "headers") if key in server]
+    return " ".join([*(server.get("command") or [server["url"]]), *tables])
+
+
+def first_of_each_name(entries: list[Entry]) -> dict[str, Entry]:
+    return {entry.name: entry for entry in reversed(entries) if not entry.obstacle}
+
+
+def clash(entry: Entry, namesakes: dict[str, Entry]) -> str | None:
+    return None if shown(entry) == shown(namesakes[entry.name]) else "another server has that name"

@@ -5,10 +5,15 @@ were. So undoing it needs no backup, and gives back the same bytes.
 """
 
 import json
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from drifter.agents.clients import Entry
-from drifter.agents.spans import Span, decode, locate
+from drifter.agents.spans import Span, Steps, decode, locate
+from drifter.base.files import read_text
 from drifter.base.values import dig
 
 MARK = "--wired"
@@ -17,8 +22,12 @@ _HTTP_ONLY = ("oauth", "env_http_headers", "headersHelper", "authProviderType", 
 Edit = tuple[slice, str]
 
 
+def is_observed(entry: Entry) -> bool:
+    return isinstance(arguments := entry.fields.get("args"), list) and "observe" in arguments
+
+
 def is_wired(entry: Entry) -> bool:
-    return isinstance(arguments := entry.fields.get("args"), list) and MARK in arguments and "observe" in arguments
+    return is_observed(entry) and MARK in entry.fields["args"]
 
 
 def cannot_wire(entry: Entry) -> str | None:
@@ -27,9 +36,10 @@ def cannot_wire(entry: Entry) -> str | None:
 
 
 class _Text:
-    def __init__(self, text: str, entry: Entry) -> None:
-        self.text, self.toml, self._steps = text, entry.toml, entry.steps
-        self._spans = locate(text, toml=entry.toml)
+    """A file as seen from one of its entries."""
+
+    def __init__(self, text: str, spans: dict[Steps, Span], entry: Entry) -> None:
+        self.text, self.toml, self._spans, self._steps = text, entry.toml, spans, entry.steps
 
     def __getitem__(self, key: str | tuple[str, int]) -> Span:
         return self._spans[(*self._steps, *((key,) if isinstance(key, str) else key))]
@@ -40,6 +50,12 @@ class _Text:
     def renamed(self, old: str, new: str) -> list[Edit]:
         return [(key, self.text[key].replace(old, new)) for key in (self[old].key, *self[old].repeats)]
 
+    def member(self, key: str, keys: list[str]) -> slice:
+        """The key and its value, with what parts them from the member before, or else from the next one."""
+        if index := keys.index(key):
+            return slice(self[keys[index - 1]].value.stop, self[key].value.stop)
+        return slice(self[key].key.start, self[keys[1]].key.start)
+
     def args_after(self, key: str) -> str:
         """What starts an `args` member right after this one."""
         if not self.toml:
@@ -48,12 +64,6 @@ class _Text:
         if "=" in lead:
             return ", args = "
         return ("\r\n" if "\r\n" in self.text else "\n") + lead.removeprefix("\ufeff") + "args = "
-
-    def edited(self, edits: list[Edit]) -> str:
-        text = self.text
-        for place, new in sorted(edits, key=lambda edit: -edit[0].start):
-            text = text[: place.start] + new + text[place.stop :]
-        return text
 
 
 def _literals(*values: Any) -> str:
@@ -64,9 +74,27 @@ def _at(offset: int) -> slice:
     return slice(offset, offset)
 
 
-def wire(text: str, entry: Entry, observe: list[str]) -> str:
-    """`observe` is the command line up to the server's own part."""
-    file, fields, (program, *leading) = _Text(text, entry), entry.fields, observe
+def wire(text: str, entries: list[Entry], observe: list[str]) -> str:
+    """The entries are all in this text. `observe` is the command line up to a server's name."""
+    return _edited(text, entries, lambda file, entry: _wiring(file, entry, [*observe, entry.name]))
+
+
+def unwire(text: str, entries: list[Entry]) -> str:
+    return _edited(text, entries, _unwiring)
+
+
+def _edited(text: str, entries: list[Entry], edits_for: Callable[[_Text, Entry], list[Edit]]) -> str:
+    spans = locate(text, toml=entries[0].toml) if entries else {}
+    edits = [edit for entry in entries for edit in edits_for(_Text(text, spans, entry), entry)]
+    pieces, done = list[str](), 0
+    for place, new in sorted(edits, key=lambda edit: edit[0].start):
+        pieces += text[done : place.start], new
+        done = place.stop
+    return "".join(pieces) + text[done:]
+
+
+def _wiring(file: _Text, entry: Entry, observe: list[str]) -> list[Edit]:
+    fields, (program, *leading) = entry.fields, observe
     key = entry.url_key or "command"
     edits: list[Edit] = []
     if entry.url_key:
@@ -86,11 +114,11 @@ def wire(text: str, entry: Entry, observe: list[str]) -> str:
         edits.append((file[key].value, _literals(program)))
     else:
         edits.append((file[key].value, f"{_literals(program)}{file.args_after(key)}[{added}]"))
-    return file.edited(edits)
+    return edits
 
 
-def unwire(text: str, entry: Entry) -> str:
-    file, arguments = _Text(text, entry), entry.fields["args"]
+def _unwiring(file: _Text, entry: Entry) -> list[Edit]:
+    text, arguments = file.text, entry.fields["args"]
     was, _, kind = arguments[arguments.index(MARK) + 1].partition(":")
     own = arguments.index("--" if was in ("args", "command") else "--url") + 1
     edits: list[Edit] = [(file["command"].value, file.literal(("args", own)))]
@@ -99,21 +127,26 @@ def unwire(text: str, entry: Entry) -> str:
         end += next((len(gap) for gap in (", ", ",") if own + 1 < len(arguments) and text.startswith(gap, end)), 0)
         edits.append((slice(start, end), ""))
     else:
-        keys = list(entry.fields)
-        before = file[keys[keys.index("args") - 1]].value.stop if keys.index("args") else None
-        gap = (
-            slice(before, file["args"].value.stop) if before else slice(file["args"].key.start, file[keys[1]].key.start)
-        )
-        edits.append((gap, ""))
+        edits.append((file.member("args", list(entry.fields)), ""))
     if was not in ("args", "command"):
         edits += file.renamed("command", was)
         edits += [(file["type"].value, _literals(kind))] if kind else []
         edits += file.renamed("env", entry.headers_key) if "env" in entry.fields else []
         if "--bearer" in arguments:
             edits += [*file.renamed("env_vars", _BEARER), (file["env_vars"].value, file.literal(("env_vars", 0)))]
-    return file.edited(edits)
+    return edits
 
 
-def as_written(text: str, entry: Entry) -> Entry:
-    """The entry as it stands in this text. Raises ValueError if the text no longer parses."""
-    return Entry(entry.client, entry.path, entry.steps, dig(decode(text, toml=entry.toml), *entry.steps))
+def as_written(text: str, entries: list[Entry]) -> list[Entry]:
+    """The entries as they stand in this text. Raises ValueError if it no longer parses."""
+    document = decode(text, toml=entries[0].toml) if entries else None
+    return [replace(entry, fields=dig(document, *entry.steps)) for entry in entries]
+
+
+def originals(entries: list[Entry]) -> list[Entry]:
+    """Each entry as it was before it was wired."""
+    undone: dict[tuple[Path, Steps], Entry] = {}
+    for path in {entry.path for entry in entries if is_wired(entry)}:
+        wired = [entry for entry in entries if entry.path == path and is_wired(entry)]
+        undone |= {(path, one.steps): one for one in as_written(unwire(read_text(path), wired), wired)}
+    return [undone.get((entry.path, entry.steps), entry) for entry in entries]

@@ -10,7 +10,8 @@ from drifter.config import locate
 from drifter.config.project import load
 from drifter.report import setup as render
 from drifter.report.document import Diff, Heading
-from drifter.setup.init import Setup, plan_edits, write_config
+from drifter.setup.init import Setup, write_config
+from drifter.setup.wire import plan_edits
 
 
 def init(args: Namespace) -> int:
@@ -26,7 +27,7 @@ def init(args: Namespace) -> int:
         raise UsageError(f"{path} exists already. Pass --force to replace it, or --wire to record through it.")
     if edits_clients:
         servers = [server.name for server in load(str(path)).config.servers] if args.wire else None
-        edits = plan_edits(found, path, servers, setup)
+        edits = plan_edits(found, path, servers, setup.notes)
         if edits:
             show([block for edit in edits for block in (Heading(str(edit.path)), Diff(edit.summary))], aside=True)
             confirm(args, "Make these edits?")

@@ -31,6 +31,10 @@ class Folders(NamedTuple):
         return self.root / ".drifter"
 
     @property
+    def cache(self) -> Path:
+        return self.store / "cache"
+
+    @property
     def fixtures(self) -> Path:
         return self.root / "fixtures"
 

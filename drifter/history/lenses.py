@@ -6,7 +6,7 @@ from drifter.history.store import Store
 
 # The typed prompt that a row at `f.time` of `f.session` belongs to, which `history show --turn` takes.
 _TURN = (
-    "(SELECT substr(id, 1, 8) FROM events WHERE kind = 'prompt' AND session = f.session AND time <= f.time "
+    "(SELECT substr(id, 1, 8) FROM prompts WHERE session = f.session AND time <= f.time "
     "ORDER BY time DESC LIMIT 1) AS turn"
 )
 _POINTER = f"substr(f.session, 1, 8) AS session, {_TURN}"
@@ -14,6 +14,7 @@ _VIEWS = """WITH
     chosen AS (SELECT session, max(project) AS project FROM responses GROUP BY 1
                HAVING max(day) >= :since AND instr(max(project), :project) AND instr(session, :session) = 1),
     c AS (SELECT * FROM calls LEFT JOIN outcomes USING (id) WHERE session IN (SELECT session FROM chosen)),
+    prompts AS MATERIALIZED (SELECT id, session, time FROM events WHERE kind = 'prompt'),
     e AS (SELECT * FROM events WHERE session IN (SELECT session FROM chosen)),
     r AS (SELECT * FROM responses WHERE session IN (SELECT session FROM chosen))
 """
@@ -43,15 +44,17 @@ LENSES = {
     "hygiene": f""",
         seen AS (SELECT *, {_EDITS} AND NOT max(tool IN ('Read', 'Write'))
                  OVER (PARTITION BY session, target ORDER BY time) AS blind FROM c)
-        SELECT {_POINTER}, version, (SELECT max(model) FROM r WHERE session = f.session AND NOT side) AS model,
+        SELECT {_POINTER}, version, model,
             1.0 * reads / nullif(edits + writes, 0) AS "reads per edit", blind AS "edits of unread files",
             100.0 * writes / nullif(edits + writes, 0) AS "Write %",
-            1.0 * calls / (SELECT nullif(count(*), 0) FROM e WHERE session = f.session AND kind = 'prompt')
-                AS "calls a turn"
+            1.0 * calls / turns AS "calls a turn"
         FROM (SELECT session, max(version) AS version, sum(tool = 'Read') AS reads, sum({_EDITS}) AS edits,
                 sum(tool = 'Write') AS writes, sum(blind) AS blind, count(*) AS calls,
                 coalesce(max(CASE WHEN blind THEN time END), max(time)) AS time
-              FROM seen GROUP BY 1 ORDER BY blind DESC, time DESC LIMIT :most) AS f""",
+              FROM seen GROUP BY 1 ORDER BY blind DESC, time DESC LIMIT :most) AS f
+        LEFT JOIN (SELECT session, max(model) AS model FROM r WHERE NOT side GROUP BY 1) USING (session)
+        LEFT JOIN (SELECT session, count(*) AS turns FROM prompts GROUP BY 1) USING (session)
+        ORDER BY blind DESC, time DESC""",
     "tooling": f"""
         SELECT server, tool, detail AS "skill or agent", calls, errors, sessions, {_POINTER} FROM (
             SELECT server, tool, detail, count(*) AS calls, total(state = 'error') AS errors,

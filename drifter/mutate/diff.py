@@ -56,7 +56,8 @@ def _tool_changes(old: Json, new: Json) -> Iterator[Change]:
         severity: Severity = "risky" if any(hint in before for hint in hints) else "safe"
         yield Change("annotation_changed", name, severity=severity, detail=detail, value=new.get("annotations"))
     yield from _output_changes(name, old.get("outputSchema"), new.get("outputSchema"))
-    yield from _Inputs(name, Parameter.of(input_schema(old)), Parameter.of(input_schema(new))).changes()
+    if input_schema(old) != input_schema(new):
+        yield from _Inputs(name, Parameter.of(input_schema(old)), Parameter.of(input_schema(new))).changes()
 
 
 def _reads_differently(old: Any, new: Any) -> bool:
@@ -65,9 +66,10 @@ def _reads_differently(old: Any, new: Any) -> bool:
 
 
 def _output_changes(tool: str, old: Json | None, new: Json | None) -> Iterator[Change]:
+    if (old or None) == (new or None):
+        return
     if not (old and new):
-        if old or new:
-            yield Change("output_changed", tool, severity="risky" if old else "safe", value=new)
+        yield Change("output_changed", tool, severity="risky" if old else "safe", value=new)
         return
     found = list(_Inputs(tool, Parameter.of(old), Parameter.of(new)).changes())
     for change in found:

@@ -1,7 +1,7 @@
 """What an operator is given to work on."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from random import Random
 from typing import Any
@@ -44,15 +44,21 @@ class Subject(Struct, dict=True):
 
     def touched(self, change: Change) -> int:
         """How many of the recorded calls a change has a bearing on."""
+        return sum(1 for _ in self._touched(change))
+
+    def _touched(self, change: Change) -> Iterator[Call]:
         calls = self.by_tool.get(change.imitates or change.tool, [])
         if change.kind in ("parameter_renamed", "parameter_moved", "parameter_removed", "narrowed", "widened"):
-            path, parent = change.at[-1:], change.at[:-1]
-            return sum(any(set(path) <= set(one) for one in objects_at(call.arguments, parent)) for call in calls)
-        return len(calls)
+            return (call for call in calls if not change.at or _holds(call.arguments, change.at))
+        return iter(calls)
 
     def matters(self, change: Change) -> bool:
         """An optional parameter that goes may well be one that the agent writes out now and then."""
-        return bool(self.touched(change) or (change.kind == "parameter_removed" and change.tool in self.by_tool))
+        return any(self._touched(change)) or (change.kind == "parameter_removed" and change.tool in self.by_tool)
+
+
+def _holds(arguments: Json, path: Path) -> bool:
+    return any(path[-1] in holder for holder in objects_at(arguments, path[:-1]))
 
 
 Operator = Callable[[Subject, Random], list[Change]]

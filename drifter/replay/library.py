@@ -92,12 +92,13 @@ class Library:
                 tape.facts.setdefault(fact, []).append(event)
         return tape
 
-    def samples(self, server: str) -> list[Call]:
+    def samples(self, server: str, only: Collection[str] | None = None) -> list[Call]:
         """Recorded calls with readable arguments, for operators to see what the task needs."""
+        wanted = self.tools[server].keys() & (self.tools[server] if only is None else only)
         stand_ins, found = StandIns(self.shaper.key), list[Call]()
         for recording in self.stock.recordings:
             for call in recording.calls:
-                if call.server != server or call.outcome != "ok" or call.name not in self.tools[server]:
+                if call.server != server or call.outcome != "ok" or call.name not in wanted:
                     continue
                 if recording.store == "corpus":
                     tool = self.tools[server][call.name]

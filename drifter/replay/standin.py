@@ -1,25 +1,19 @@
 """Values to serve where only a shape was kept. They obey the output schema, and map back when they return."""
 
-import contextlib
 import json
-import math
-import re
-import uuid
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from functools import cache
-from random import Random
+from itertools import chain, islice, repeat
 from typing import Any
 
 from drifter.base.values import Json
+from drifter.replay.invent import TYPES, candidates, obeys
 from drifter.trace import digest
 from drifter.trace.digest import Key
 from drifter.trace.model import GET_PROMPT, READ_RESOURCE, Call, text_result
 from drifter.trace.schema import MAX_DEPTH, alternatives, properties, required
 from drifter.trace.validate import Validator
 
-_TYPES = {digest.INTEGER: ("integer", "number"), digest.FRACTION: ("number",), digest.BOOLEAN: ("boolean",)}
-_FORMATS = {"email": "{}@example.com", "uri": "https://example.com/{}", "url": "https://example.com/{}"}
 _NOT_KEPT = "(This content was not recorded.)"
 
 
@@ -37,6 +31,7 @@ class StandIns:
         self.known: dict[str, Any] = {}  # real values, which the agent has sent itself
         self.originals: dict[str, str] = {}  # the token of a stand-in, and the token that it stands for
         self._made: dict[str, Any] = {}
+        self._forms: dict[tuple[int, int], tuple[list[Json], object]] = {}  # with the schemas, so that their ids last
 
     def is_stand_in(self, value: Any) -> bool:
         return (
@@ -80,29 +75,38 @@ class StandIns:
         return {"type": "text", "text": str(self._value(block["text"], {}, {}, 0)) if "text" in block else _NOT_KEPT}
 
     def _value(self, shape: Any, schema: Any, root: Json, depth: int, *, fill: bool = True) -> Any:
+        """With `fill`, what the schema requires and the shape lacks is made up."""
         if shape is None:
             return None
-        forms = sorted(alternatives(root, schema) if schema else [{}], key=lambda form: -self._fit(shape, form))
-        form = forms[0] if forms else {}
+        form = self._form(shape, schema, root)
         if isinstance(shape, dict):
-            declared = properties(form)
-            names = {self._key.name(name): name for name in declared} if any(k[:1] == "#" for k in shape) else {}
-            made = {}
-            for key, item in shape.items():
-                name = names.get(key) or (f"key_{key[1:9]}" if key[:1] == "#" else key)
-                inner = declared.get(name, form.get("additionalProperties"))
-                made[name] = self._value(item, inner, root, depth + 1, fill=fill)
-            missing = [name for name in required(form) if name not in made] if fill else []
-            return made | {name: self._invented(declared.get(name), root, depth + 1, name) for name in missing}
-        if isinstance(shape, list):
-            leading = form.get("prefixItems") or (form["items"] if isinstance(form.get("items"), list) else [])
-            schemas = leading + [form.get("items")] * max(len(shape), form.get("minItems", 0))
-            items = [
-                self._value(item, one, root, depth + 1, fill=fill) for item, one in zip(shape, schemas, strict=False)
-            ]
-            wanted = range(len(items), min(form.get("minItems", 0), 10_000) if fill else 0)
-            return items + [self._invented(schemas[n], root, depth + 1, str(n)) for n in wanted]
-        return self._scalar(shape, form)
+            return self._object(shape, form, root, depth + 1, fill)
+        return self._array(shape, form, root, depth + 1, fill) if isinstance(shape, list) else self._scalar(shape, form)
+
+    def _form(self, shape: Any, schema: Any, root: Json) -> Json:
+        """The branch of the schema that suits the shape best."""
+        if not schema:
+            return {}
+        if (address := (id(root), id(schema))) not in self._forms:
+            self._forms[address] = alternatives(root, schema) or [{}], (root, schema)
+        forms = self._forms[address][0]
+        return max(forms, key=lambda form: self._fit(shape, form)) if len(forms) > 1 else forms[0]
+
+    def _object(self, shape: Json, form: Json, root: Json, depth: int, fill: bool) -> Json:
+        declared, made = properties(form), {}
+        names = {self._key.name(name): name for name in declared}
+        for key, item in shape.items():
+            name = names.get(key) or (f"key_{key[1:9]}" if key[:1] == "#" else key)
+            made[name] = self._value(item, declared.get(name, form.get("additionalProperties")), root, depth, fill=fill)
+        missing = [name for name in required(form) if name not in made] if fill else []
+        return made | {name: self._invented(declared.get(name), root, depth, name) for name in missing}
+
+    def _array(self, shape: list[Any], form: Json, root: Json, depth: int, fill: bool) -> list[Any]:
+        leading = form.get("prefixItems") or (form["items"] if isinstance(form.get("items"), list) else [])
+        schemas = chain(leading, repeat(form.get("items")))
+        items = [self._value(item, next(schemas), root, depth, fill=fill) for item in shape]
+        wanted = range(len(items), min(form.get("minItems", 0), 10_000) if fill else 0)
+        return items + [self._invented(next(schemas), root, depth, str(n)) for n in wanted]
 
     def _fit(self, shape: Any, form: Json) -> int:
         """How well a branch of a union suits a shape."""
@@ -114,16 +118,16 @@ class StandIns:
         if isinstance(shape, list) or shape is None:
             return 0 if form.get("type", "array") == "array" or shape is None else -1
         if allowed := _allowed(form):
-            return 2 if any(value is not None and self._key.token(value) == shape for value in allowed) else -1
-        kinds = form.get("type") or _TYPES.get(shape[0], ("string",))
-        return 1 if any(kind in kinds for kind in _TYPES.get(shape[0], ("string",))) else -1
+            return 2 if list(self._with_token(allowed, shape)) else -1
+        kinds = form.get("type") or TYPES.get(shape[0], ("string",))
+        return 1 if any(kind in kinds for kind in TYPES.get(shape[0], ("string",))) else -1
 
     def _invented(self, schema: Any, root: Json, depth: int, salt: str) -> Any:
         """Something that the schema requires and the shape, being bounded, left out."""
         form = (alternatives(root, schema or {}) or [{}])[0]
         if (kind := form.get("type")) == "null" or depth > 3 * MAX_DEPTH:
             return None
-        letter = next((letter for letter, kinds in _TYPES.items() if kind == kinds[0]), digest.TEXT)
+        letter = next((letter for letter, kinds in TYPES.items() if kind == kinds[0]), digest.TEXT)
         shape: Any = {} if kind == "object" else [] if kind == "array" else letter + self._key.digest(f"{salt}/{depth}")
         return self._value(shape, form, root, depth)
 
@@ -132,64 +136,22 @@ class StandIns:
             if token in table:
                 return table[token]
         if allowed := _allowed(form):
-            return next(
-                (value for value in allowed if value is not None and self._key.token(value) == token), allowed[0]
-            )
-        if token not in self._made or (form and not Validator.of(_own_rules(form)).accepts(self._made[token])):
-            for attempt, value in enumerate(_candidates(token, form)):
-                mine = self._key.token(value)
-                if attempt > 50 or (
-                    mine not in _guessable(self._key) and self.originals.setdefault(mine, token) == token
-                ):
-                    self._made[token] = value
-                    break
+            return next(self._with_token(allowed, token), allowed[0])
+        if token not in self._made or not obeys(self._made[token], form):
+            self._made[token] = self._new(token, form)
         return self._made[token]
+
+    def _with_token(self, values: list[Any], token: str) -> Iterator[Any]:
+        return (value for value in values if value is not None and self._key.token(value) == token)
+
+    def _new(self, token: str, form: Json) -> Any:
+        """A value that stands for no other, unless the schema leaves too few to choose from."""
+        for value in islice(candidates(token, form), 52):
+            mine = self._key.token(value)
+            if mine not in _guessable(self._key) and self.originals.setdefault(mine, token) == token:
+                break
+        return value
 
 
 def _allowed(form: Json) -> list[Any]:
     return [form["const"]] if "const" in form else form.get("enum") or []
-
-
-def _own_rules(form: Json) -> Json:
-    return {key: value for key, value in form.items() if key.startswith(("min", "max", "exclusive", "pattern", "mult"))}
-
-
-def _candidates(token: str, form: Json) -> Iterator[Any]:
-    rng = Random(token)
-    while True:
-        if token[0] == digest.BOOLEAN:
-            yield False
-        elif token[0] in _TYPES:
-            yield _number(rng, form, whole=token[0] == digest.INTEGER)
-        else:
-            yield _text(rng, token[0], form)
-
-
-def _number(rng: Random, form: Json, *, whole: bool) -> float:
-    """Far above everyday numbers where the bounds allow, so that it is not mistaken for one."""
-    top = min(form.get("maximum", math.inf), form.get("exclusiveMaximum", math.inf))
-    bottom = max(form.get("minimum", -math.inf), form.get("exclusiveMinimum", -math.inf))
-    high = min(top, max(2e9, 2 * bottom))
-    low = max(bottom, high / 2 if high > 0 else 2 * high - 1)
-    value = low + (high - low) * rng.uniform(0.01, 0.99)
-    step = form.get("multipleOf", 1 if whole else 0)
-    return round(value / step) * step if step else round(value, 6)
-
-
-def _text(rng: Random, kind: str, form: Json) -> str:
-    format_, mark = form.get("format"), f"x{rng.getrandbits(48):012x}"
-    if isinstance(pattern := form.get("pattern"), str):
-        from rstr.xeger import Xeger
-
-        # Python lacks some of JavaScript's syntax. A plain word is tried too, and the result is validated in any case.
-        made = [mark, "".join(rng.choices("bcdfghjklmnpqrstvwxz", k=12))]
-        with contextlib.suppress(re.error, KeyError, ValueError):
-            made = [Xeger(rng).xeger(re.sub(r"\(\?<(?=\w)", "(?P<", pattern)) for _ in range(10)] + made
-        return next((text for text in made if Validator.of(_own_rules(form)).accepts(text)), mark)
-    if kind == digest.TIME or format_ in ("date-time", "date"):
-        moment = datetime.fromtimestamp(rng.randrange(946_684_800, 1_577_836_800), UTC)
-        return f"{moment:%Y-%m-%d}" if format_ == "date" else f"{moment:%Y-%m-%dT%H:%M:%SZ}"
-    if kind == digest.UUID or format_ == "uuid":
-        return str(uuid.UUID(int=rng.getrandbits(128), version=4))
-    text = _FORMATS.get(str(format_), "{}").format(mark)
-    return text.ljust(min(form.get("minLength", 0), 100_000), "x")[: form.get("maxLength")]

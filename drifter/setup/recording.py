@@ -86,7 +86,7 @@ class Recorder:
         self._project, self._task, self._agent, self._launches, self._consent = project, task, agent, launches, consent
         self._scrubber = scrubber_of(project)
         self._path = project.folders.fixture(task.id)
-        fixtures.read_if_there(self._path)  # so that a broken one is found before anything is spent
+        fixtures.read_if_there(project.folders, self._path)  # a broken one must be found before anything is spent
 
     def record(self, repeats: int | None, timeout: float, progress: Callable[[str], None] = lambda _: None) -> Recorded:
         """Without `repeats`, up to three times, stopping early after a write or when nothing is new."""

@@ -25,8 +25,8 @@ class Added(Struct):
     notes: list[str] = []
 
 
-def read_if_there(path: Path) -> Fixture:
-    return read_fixture(path) if path.exists() else Fixture()
+def read_if_there(folders: Folders, path: Path) -> Fixture:
+    return read_fixture(path, folders.cache) if path.exists() else Fixture()
 
 
 def waiting_room(folders: Folders, path: Path) -> Path:
@@ -36,12 +36,12 @@ def waiting_room(folders: Folders, path: Path) -> Path:
 def add(folders: Folders, path: Path, new: Fixture) -> Added:
     """Personal data that an approved fixture does not hold yet waits in a private file for an approval of its own."""
     with project_lock(folders.store):
-        fixture = read_if_there(path)
+        fixture = read_if_there(folders, path)
         if not path.exists():
             set_hidden(path, hidden=True)
         elif not is_hidden(path) and (found := personal_data(new)) and found - personal_data(fixture):
             path = waiting_room(folders, path)
-            fixture = read_if_there(path)
+            fixture = read_if_there(folders, path)
         return merge(folders, path, fixture, new)
 
 

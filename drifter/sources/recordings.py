@@ -56,11 +56,12 @@ def find_sources(project: Project, given: Sequence[str], extra: Sequence[str] = 
     """The files that were named and the task's own fixture. The corpus is used where those hold no recording."""
     paths = [Path(name) for name in given]
     files = [Path(name) for name in extra] + [path for path in paths if path.suffix.lower() in _FIXTURES]
-    files += [file for path in paths if path.is_dir() for file in sorted(path.iterdir()) if file.suffix in _FIXTURES]
+    for folder in filter(Path.is_dir, paths):
+        files += [folder / name for name in sorted(os.listdir(folder)) if name.endswith(_FIXTURES)]
     if task and project.folders.fixture(task).exists():
         files.append(project.folders.fixture(task))
     distinct = {path.resolve(): path for path in files}.values()
-    fixtures = [read_fixture(path, project.folders.store / "cache") for path in distinct]
+    fixtures = [read_fixture(path, project.folders.cache) for path in distinct]
     folders = [path for path in paths if path.suffix.lower() not in _FIXTURES]
     if not given and not any(fixture.recordings for fixture in fixtures) and project.folders.runs.is_dir():
         folders = [project.folders.runs]

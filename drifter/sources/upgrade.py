@@ -50,14 +50,13 @@ def compare(project: Project, old: str | None, new: str | None, server: str | No
     else:
         before = tools_from(old, project, server)
     after = tools_from(new, project, server) if new else live_tools(project.launch(server), project)
-    subjects = {
-        task: Subject(
-            before, [call for name in library.manifests if server in (None, name) for call in library.samples(name)]
-        )
-        for task, library in libraries.items()
-    }
+    changes = diff(before, after)
+    changed, subjects = {change.tool for change in changes}, {}
+    for task, library in libraries.items():
+        names = (name for name in library.manifests if server in (None, name))
+        subjects[task] = Subject(before, [call for name in names for call in library.samples(name, changed)])
     findings = []
-    for change in diff(before, after):
+    for change in changes:
         touched = {task: subject.touched(change) for task, subject in subjects.items()}
         finding = Finding.of(change)
         # `record` writes to the corpus as well, so the two counts overlap.

@@ -16,7 +16,7 @@ from drifter.trace.model import Call, Manifest
 VERSION = 1
 
 
-class Header(msgspec.Struct):
+class Header(Struct):
     drifter: int
     server: str
     key: str
@@ -24,7 +24,7 @@ class Header(msgspec.Struct):
     boundary: str
 
 
-class _Line(msgspec.Struct):
+class _Line(Struct):
     call: Call | None = None
     manifest: msgspec.Raw = msgspec.Raw()
 
@@ -54,7 +54,7 @@ class SessionFile:
 
 
 class Session(Struct):
-    path: Path
+    path: str
     header: Header
     calls: list[Call] = []
     # Each manifest, with the number of calls that came before it.
@@ -70,19 +70,22 @@ class Corpus(Struct):
         return sorted({session.header.server for session in self.sessions})
 
 
-def files_in(paths: Iterable[Path]) -> Iterator[Path]:
+def _files_in(paths: Iterable[Path]) -> Iterator[str]:
     for path in paths:
         if not path.exists():
             raise UsageError(f"{path} does not exist. Give a corpus folder or file, or record with `drifter observe`.")
-        yield from sorted(path.glob("*.jsonl")) if path.is_dir() else [path]
+        if path.is_dir():  # as text, since sorting and hashing a Path costs as much as reading its file
+            yield from sorted(os.path.join(path, name) for name in os.listdir(path) if name.endswith(".jsonl"))
+        else:
+            yield str(path)
 
 
 def read_corpus(paths: Iterable[Path], server: str | None = None) -> Corpus:
     """The sessions in these files and folders, oldest first. A bad file or line is named and costs nothing else."""
     corpus, manifests = Corpus(), dict[bytes, Manifest]()
-    for path in dict.fromkeys(files_in(paths)):
+    for path in dict.fromkeys(_files_in(paths)):
         try:
-            with path.open("rb") as lines:
+            with open(path, "rb") as lines:
                 header = _header(lines.readline(4096))
                 if server in (None, header.server):
                     corpus.sessions.append(session := Session(path, header))
@@ -124,5 +127,5 @@ def _read_lines(lines: Iterable[bytes], session: Session, manifests: dict[bytes,
 def older_than(folder: Path, days: float) -> list[Path]:
     """The recordings that nothing was added to for this long. Other files in the folder are never included."""
     cutoff = (datetime.now(UTC) - timedelta(days=days)).timestamp()
-    old = [path for path in files_in([folder]) if path.stat().st_mtime < cutoff]
-    return [session.path for session in read_corpus(old).sessions]
+    old = [Path(name) for name in _files_in([folder]) if os.stat(name).st_mtime < cutoff]
+    return [Path(session.path) for session in read_corpus(old).sessions]

@@ -72,8 +72,8 @@ class Fixture(Struct):
 
     def add(self, recording: Recording) -> bool:
         """Keep the recording unless it is here already. One that ran to its end supersedes blocked ones."""
-        known = {_identity(kept) for kept in self.recordings}
-        if _identity(recording) in known:
+        as_long = (kept for kept in self.recordings if len(kept.calls) == len(recording.calls))
+        if _identity(recording) in map(_identity, as_long):
             return False
         self.recordings.append(recording)
         if any(kept.complete and not kept.blocked for kept in self.recordings):

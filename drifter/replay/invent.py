@@ -1,0 +1,64 @@
+"""Making up a number or a text that obeys a schema. The same token always gives the same ones."""
+
+import contextlib
+import math
+import re
+import uuid
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from random import Random
+from typing import Any
+
+from drifter.base.values import Json
+from drifter.trace import digest
+from drifter.trace.validate import Validator
+
+TYPES = {digest.INTEGER: ("integer", "number"), digest.FRACTION: ("number",), digest.BOOLEAN: ("boolean",)}
+_FORMATS = {"email": "{}@example.com", "uri": "https://example.com/{}", "url": "https://example.com/{}"}
+
+
+def obeys(value: Any, form: Json) -> bool:
+    """Its bounds and its pattern, which need no other part of the schema."""
+    rules = {key: rule for key, rule in form.items() if key.startswith(("min", "max", "exclusive", "pattern", "mult"))}
+    return not rules or Validator.of(rules).accepts(value)
+
+
+def candidates(token: str, form: Json) -> Iterator[Any]:
+    rng = Random(token)
+    while True:
+        if token[0] == digest.BOOLEAN:
+            yield False
+        elif token[0] in TYPES:
+            yield _number(rng, form, whole=token[0] == digest.INTEGER)
+        else:
+            yield _text(rng, token[0], form)
+
+
+def _number(rng: Random, form: Json, *, whole: bool) -> float:
+    """Far above everyday numbers where the bounds allow, so that it is not mistaken for one."""
+    top = min(form.get("maximum", math.inf), form.get("exclusiveMaximum", math.inf))
+    bottom = max(form.get("minimum", -math.inf), form.get("exclusiveMinimum", -math.inf))
+    high = min(top, max(2e9, 2 * bottom))
+    low = max(bottom, high / 2 if high > 0 else 2 * high - 1)
+    value = low + (high - low) * rng.uniform(0.01, 0.99)
+    step = form.get("multipleOf", 1 if whole else 0)
+    return round(value / step) * step if step else round(value, 6)
+
+
+def _text(rng: Random, kind: str, form: Json) -> str:
+    format_, mark = form.get("format"), f"x{rng.getrandbits(48):012x}"
+    if isinstance(pattern := form.get("pattern"), str):
+        from rstr.xeger import Xeger
+
+        # Python lacks some of JavaScript's syntax. A plain word is tried too, and the result is validated in any case.
+        made = [mark, "".join(rng.choices("bcdfghjklmnpqrstvwxz", k=12))]
+        with contextlib.suppress(re.error, KeyError, ValueError):
+            made = [Xeger(rng).xeger(re.sub(r"\(\?<(?=\w)", "(?P<", pattern)) for _ in range(10)] + made
+        return next((text for text in made if obeys(text, form)), mark)
+    if kind == digest.TIME or format_ in ("date-time", "date"):
+        moment = datetime.fromtimestamp(rng.randrange(946_684_800, 1_577_836_800), UTC)
+        return f"{moment:%Y-%m-%d}" if format_ == "date" else f"{moment:%Y-%m-%dT%H:%M:%SZ}"
+    if kind == digest.UUID or format_ == "uuid":
+        return str(uuid.UUID(int=rng.getrandbits(128), version=4))
+    text = _FORMATS.get(str(format_), "{}").format(mark)
+    return text.ljust(min(form.get("minLength", 0), 100_000), "x")[: form.get("maxLength")]
