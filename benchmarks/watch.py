@@ -16,6 +16,7 @@ from statistics import median
 from common import DRIFTER, cost, peer, scratch, table
 
 from drifter.stats import change
+from drifter.stats.points import rate_point
 from drifter.watch.compare import Trace, drifting
 from drifter.watch.signals import Signal
 
@@ -27,7 +28,7 @@ AMOUNTS = {"steps": 5, "words": 80, "seconds": 20, "tokens": 900}
 def point(name, level, wobble, rng):
     if name in RATES:
         chance = 1 / (1 + math.exp(-math.log(level / (1 - level)) - rng.gauss(0, 0.3 * wobble)))
-        return change.rate_point(sum(rng.random() < chance for _ in range(RUNS)), RUNS)
+        return rate_point(sum(rng.random() < chance for _ in range(RUNS)), RUNS)
     value = math.log(level) + rng.gauss(0, 0.1 * wobble) + rng.gauss(0, 0.5 / math.sqrt(RUNS))
     return change.Point(value, 0.25 / RUNS, math.exp(value))
 

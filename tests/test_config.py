@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -5,12 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.workspace import ROOT
 
-from drifter.base import yamlfile
+from drifter.base import jsonfile, yamlfile
 from drifter.base.errors import UsageError
 from drifter.config.edit import add_task
 from drifter.config.model import Task
 from drifter.config.project import load
 from drifter.evaluate.setting import Options, rule_of
+from drifter.sources.manifests import tools_from
 
 TYPED = """\
 # our servers
@@ -110,3 +112,18 @@ def test_any_json_survives_yaml(value):
 
 def test_the_example_config_is_valid():
     assert load(str(ROOT / "drifter.yaml.example")).config.tasks
+
+
+@given(st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(texts | st.just('//",]'), inner)))
+def test_any_json_survives_comments_and_trailing_commas(tmp_path_factory, value):
+    lines = json.dumps([value], indent=1, ensure_ascii=False).split("\n")
+    closed = (line + "," * (line[-1] not in ",[{" and n < len(lines)) for n, line in enumerate(lines, 1))
+    text = "/* a,] */" + "".join(f'{line} // "b\r\n' for line in closed)
+    (path := tmp_path_factory.mktemp("json") / "a.json").write_bytes(text.encode("utf-8-sig"))
+    assert jsonfile.read(path) == [value]
+
+
+def test_a_key_that_a_manifest_gives_twice_is_named(tmp_path):
+    (tmp_path / "a.json").write_text('[{"name": "a", "name": "b"}]')
+    with pytest.raises(UsageError, match="`name` is given twice"):
+        tools_from(str(tmp_path / "a.json"), loaded(tmp_path, ""))

@@ -1,12 +1,16 @@
 """Whatever happens to a command that writes, nothing already stored is lost, and the next command works."""
 
+import itertools
+import shutil
 import sys
 import time
+from datetime import date
 from random import Random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.make_transcripts import generate
 from support.workspace import DRIFTER, ROOT
 
 from drifter.config.project import load
@@ -35,6 +39,42 @@ def test_a_kill_at_any_moment(space, command):
     space.drifter(*command)
 
 
+DIES_AT = """
+import os, sys
+from drifter.cli.main import main
+left = int(sys.argv[1])
+def die(event, arguments):
+    global left
+    if event in ("os.rename", "os.mkdir", "os.remove", "os.chmod") and (left := left - 1) < 0:
+        os._exit(137)
+sys.addaudithook(die)
+sys.exit(main(sys.argv[2:]))
+"""
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["init --force --wire --yes", "fixture approve --yes", "watch import log.jsonl --golden", "record Borrow. -y"],
+)
+def test_a_kill_before_each_change_to_a_file(space, command):
+    space.configure("forgets")
+    space.record()
+    (space.root / ".mcp.json").write_text(client := '{"mcpServers": {"library": {"command": "serve"}}}')
+    (space.root / "log.jsonl").write_text("".join(f'{{"cycle": "c{n}", "task": "t"}}\n' for n in range(2)))
+    config, pristine = space.config.read_text(), shutil.copytree(space.root, space.home / "pristine")
+    for step in itertools.count():
+        shutil.rmtree(space.root)
+        shutil.copytree(pristine, space.root)
+        if space.start([sys.executable, "-B", "-c", DIES_AT, step, *command.split()]).wait() != 137:
+            break
+        kept = [path.read_text() for path in (space.config, *space.root.glob(".drifter/replaced/*"))]
+        assert recordings(space) == 1 and (config in kept or load(str(space.root)).config.tasks[0].id == "lend")
+        space.drifter(*command.split())
+        space.drifter("init", "--unwire", "--yes")
+        assert (space.root / ".mcp.json").read_text() == client
+    assert step > 1
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="resource limits")
 def test_a_full_disk(recorded):
     import resource
@@ -55,7 +95,21 @@ def test_the_same_new_task_recorded_at_once_is_added_once(space):
     assert [task.id for task in load(str(space.root)).config.tasks] == ["lend", "lend-emma"]
 
 
-def test_twenty_at_once(space):
+def test_twenty_experiments_and_cycles_at_once(recorded):
+    commands = (["run", "--yes", "--operator", "tool_addition"], ["watch", "--yes", "--golden", "--repeats", 2]) * 10
+    assert [process.wait() for process in [recorded.start([*DRIFTER, *one]) for one in commands]] == [0] * 20
+    assert len(list(recorded.root.glob(".drifter/experiments/*/result.json"))) == 10
+    assert recorded.json("watch", "report")["golden"] == list(range(1, 11))
+
+
+def test_twenty_history_checks_at_once_count_each_response_once(space):
+    truth = generate(space.home / ".claude", 5, None, 4, date(2026, 1, 5), 0, "none", 0, "/home/dev")["totals"]
+    space.env["DRIFTER_DATA_DIR"] = str(space.home / "data")
+    assert [process.wait() for process in [space.start([*DRIFTER, "history", "check"]) for _ in range(20)]] == [0] * 20
+    assert space.json("history", "report", "--all")["totals"]["responses"] == truth["responses"]
+
+
+def test_twenty_recordings_at_once(space):
     running = [
         space.start([*DRIFTER, *RECORD, *([f"Lend book {n}."] if n % 2 else ["--task-id", "lend"])]) for n in range(20)
     ]

@@ -33,9 +33,8 @@ def invocation(settings: Settings, brief: Brief, scratch: Path) -> Invocation:
     command = [*(settings.command or [PROGRAM]), "-e", "none", "-o", "stream-json"]
     command += ["--allowed-mcp-server-names", ",".join(names) or "none", "--include-directories", str(brief.folder)]
     command += ["-m", settings.model] if settings.model else []
-    env = {f"DRIFTER_URL_{n}": url for n, url in enumerate(brief.urls.values())} | {
-        "GEMINI_CLI_TRUST_WORKSPACE": "true"
-    }
+    env = {f"DRIFTER_URL_{n}": url for n, url in enumerate(brief.urls.values())}
+    env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
     return Invocation([*command, *settings.args, f"--prompt={brief.dated_prompt}"], env, folder)
 
 

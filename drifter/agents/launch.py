@@ -52,9 +52,7 @@ def launch(
     with tempfile.TemporaryDirectory(dir=private, ignore_cleanup_errors=True) as name:
         scratch = Path(name)
         preset = PRESETS.get(settings.preset or "")
-        command, more, folder = (
-            preset.invocation(settings, brief, scratch) if preset else _own(settings, brief, scratch)
-        )
+        command, more, folder = (preset.invocation if preset else _own)(settings, brief, scratch)
         started = time.monotonic()
         with open(scratch / "out", "wb") as out, open(scratch / "err", "wb") as err:
             stdin, stdout = (subprocess.PIPE, subprocess.PIPE) if pipes else (subprocess.DEVNULL, out)
@@ -83,9 +81,8 @@ def _supervise(tree: Tree, pipes: ServePipes | None, timeout: float, halt: Halt)
 
     threads = [threading.Thread(target=wait, daemon=True)]
     if pipes and process.stdin and process.stdout:
-        threads.append(
-            threading.Thread(target=pipes, args=(process.stdout.fileno(), process.stdin.fileno()), daemon=True)
-        )
+        ends = process.stdout.fileno(), process.stdin.fileno()
+        threads.append(threading.Thread(target=pipes, args=ends, daemon=True))
     for thread in threads:
         thread.start()
     try:

@@ -50,6 +50,13 @@ def clip(text: str, limit: int = 80) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def glimpse(value: object, limit: int = 160) -> str:
+    """The start of a JSON value."""
+    import json
+
+    return clip(json.dumps(value, ensure_ascii=False), limit)
+
+
 def slug(text: str, limit: int = 48) -> str:
     return re.sub(r"[\W_]+", "-", text.lower())[:limit].strip("-")
 

@@ -73,7 +73,7 @@ def confirm(args: Namespace, question: str) -> None:
 
 
 @contextlib.contextmanager
-def progress(*, animated: bool = True) -> Iterator[Callable[[str], None]]:
+def progress(first: str = "starting", *, animated: bool = True) -> Iterator[Callable[[str], None]]:
     if not sys.stderr.isatty():
         yield _now_and_then()
     elif not animated:
@@ -82,7 +82,7 @@ def progress(*, animated: bool = True) -> Iterator[Callable[[str], None]]:
         from rich.console import Console
         from rich.text import Text
 
-        with Console(stderr=True).status("starting") as status:
+        with Console(stderr=True).status(first) as status:
             yield lambda line: status.update(Text(printable(line)))
 
 

@@ -29,9 +29,6 @@ def prune(args: Namespace) -> int:
         confirm(args, f"Delete {count(len(old), 'recording')} from {runs}?")
     for path in old:
         path.unlink()
-    present(
-        args,
-        {"deleted": len(old)},
-        [Line(f"Deleted {count(len(old), 'recording')} older than {args.older_than:g} days.")],
-    )
+    done = f"Deleted {count(len(old), 'recording')} older than {args.older_than:g} days."
+    present(args, {"deleted": len(old)}, [Line(done)])
     return Exit.OK

@@ -37,8 +37,7 @@ def _sources(args: Namespace) -> list[Path]:
 @contextlib.contextmanager
 def _current(args: Namespace) -> Iterator[Store]:
     with Store(data_folder()) as store:
-        with progress() as tell:
-            tell("reading transcripts")
+        with progress("reading transcripts"):
             store.sync(_sources(args))
         yield store
 
@@ -47,8 +46,7 @@ def check(args: Namespace) -> int:
     from drifter.history.notices import Notices
 
     with Store(data_folder()) as store, Notices(store, args.notify, args.desktop) as notices:
-        with progress() as tell:
-            tell("reading transcripts")
+        with progress("reading transcripts"):
             unreadable = store.sync(_sources(args))
         found = checking.check(store, _today(), _sources(args), unreadable, record=not args.dry_run)
         if not args.dry_run:
@@ -103,9 +101,10 @@ def cost(args: Namespace) -> int:
 
     with _current(args) as store:
         views = [args.by] if args.by else list(costs.COST_VIEWS)
-        found = (
-            costs.around(store, args.at) if args.at else costs.cost(store, views, _since(args), private=not args.json)
-        )
+        if args.at:
+            found = costs.around(store, args.at)
+        else:
+            found = costs.cost(store, views, _since(args), private=not args.json)
     present(args, found, render.summary(found, []))
     return Exit.OK
 
@@ -140,36 +139,40 @@ def task(args: Namespace) -> int:
     with _current(args) as store:
         turns = pick(read_turns(transcript_of(store, args.session)), args.turn)
     made = make_task(load(args.config, required=False), turns, args.task_id)
-    done = Line(
-        f"Saved {count(made.calls, 'call')} in {made.fixture}. Next: `drifter run --task-id {made.task}`", "good"
-    )
-    present(args, made, [done, *notes(made.notes)])
+    done = f"Saved {count(made.calls, 'call')} in {made.fixture}. Next: `drifter run --task-id {made.task}`"
+    present(args, made, [Line(done, "good"), *notes(made.notes)])
     return Exit.OK
 
 
 def replay(args: Namespace) -> int:
-    from drifter.history.rerun import Request, Rerun, inventory
+    from drifter.history.rerun import Rerun
+    from drifter.history.sampling import Request
 
+    if not (args.old and args.new):
+        return _replayable(args)
+    settings = {name: getattr(args, name) for name in ("old", "new", "turns", "draws", "seed", "project", "effort")}
     with _current(args) as store:
-        if not (args.old and args.new):
-            found = inventory(store, args.project)
-            present(args, found, [*render.sheet(found), Line("Replay some with --from MODEL --to MODEL.", "dim")])
-            return Exit.OK
-        settings = {name: getattr(args, name) for name in ("old", "new", "turns", "draws", "seed", "project", "effort")}
-        rerun = Rerun(store, Request(**settings, mcp_config=args.mcp_config and os.path.abspath(args.mcp_config)))
+        with progress("choosing turns"):
+            rerun = Rerun(store, Request(**settings, mcp_config=args.mcp_config and os.path.abspath(args.mcp_config)))
         if rerun.pending or args.dry_run:
-            tokens = sum(turn.tokens for turn, _ in rerun.pending)
-            say(
-                f"{count(len(rerun.pending), 'request')} on your own login, of about {tokens:,} input tokens in "
-                "all. No tool runs."
-            )
+            requests, tokens = count(len(rerun.pending), "request"), sum(turn.tokens for turn, _ in rerun.pending)
+            say(f"{requests} on your own login, of about {tokens:,} input tokens in all. No tool runs.")
             if args.dry_run:
                 return Exit.OK
             confirm(args, "Replay?")
         with progress() as tell:
             result = rerun.run(args.jobs, args.timeout, tell)
     present(args, result, render.agreement(result))
-    return {"drift": Exit.BEHAVIOR, "unknown": Exit.INCONCLUSIVE}.get(result.verdict, Exit.OK)
+    return result.exit
+
+
+def _replayable(args: Namespace) -> int:
+    from drifter.history.sampling import inventory
+
+    with _current(args) as store, progress("looking for turns"):
+        found = inventory(store, args.project)
+    present(args, found, [*render.sheet(found), Line("Replay some with --from MODEL --to MODEL.", "dim")])
+    return Exit.OK
 
 
 def schedule(args: Namespace) -> int:

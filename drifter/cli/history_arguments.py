@@ -58,9 +58,7 @@ def build(parser: Parser) -> None:
         one = _reads(action(name, text), name, shared)
         one.add_argument("session", metavar="SESSION", help="the start of its id")
         one.add_argument("--turn", metavar="TURN", help="the start of its id")
-    _replay(
-        _reads(action("replay", "ask another model for the first step of past turns"), "replay", "yes seed markdown")
-    )
+    _replay(action("replay", "ask another model for the first step of past turns"))
 
     schedule = _reads(action("schedule", "run `check` from cron"), "schedule", "exec")
     schedule.add_argument("action", choices=["install", "status", "remove"])
@@ -97,15 +95,12 @@ def _incidents(parser: Parser) -> None:
 
 
 def _replay(parser: Parser) -> None:
+    _reads(parser, "replay", "yes seed markdown")
     parser.add_argument("--from", dest="old", metavar="MODEL", help="part of its name; without it, lists what there is")
     parser.add_argument("--to", dest="new", metavar="MODEL")
     parser.add_argument("--turns", type=whole, default=30, metavar="N", help="default: 30")
-    parser.add_argument(
-        "--draws", type=whole, default=1, metavar="N", help="of the old model, to see if it agrees with itself"
-    )
-    parser.add_argument(
-        "--no-control", dest="draws", action="store_const", const=0, help="half the cost, and no verdict"
-    )
+    parser.add_argument("--draws", type=whole, default=1, metavar="N", help="answers of the old model; default: 1")
+    parser.add_argument("--no-control", dest="draws", action="store_const", const=0, help="half the cost; no verdict")
     parser.add_argument("--no-effort", dest="effort", action="store_false", help="do not ask for the recorded effort")
     parser.add_argument("--project", default="", metavar="TEXT", help="only folders whose path holds this")
     parser.add_argument("--mcp-config", metavar="FILE", help="servers to start, so that their tools are offered")

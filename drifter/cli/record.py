@@ -1,9 +1,8 @@
 """`record`."""
 
-import json
 from argparse import Namespace
 
-from drifter.base.text import clip, quoted, say
+from drifter.base.text import glimpse, quoted, say
 from drifter.cli.console import ask, at_terminal, confirm, present, progress
 from drifter.config.project import load
 from drifter.report import setup as render
@@ -30,5 +29,5 @@ def record(args: Namespace) -> int:
 
 
 def _may_send(call: Call) -> bool:
-    arguments = clip(json.dumps(call.arguments, ensure_ascii=False), 300)
+    arguments = glimpse(call.arguments, 300)
     return ask(f"`{call.name}` may write. The agent calls it with {arguments}. Let this tool reach `{call.server}`?")

@@ -36,10 +36,8 @@ def coverage(args: Namespace) -> int:
 
     project = load(args.config, required=False, runs=args.runs_dir)
     sources = sources_to_serve(project, args.fixture, [], args.task_id, corpus_first=True)
-    library, floor = (
-        open_library(project, sources, [args.server] if args.server else []),
-        project.calibration()[0].fidelity_floor,
-    )
+    library = open_library(project, sources, [args.server] if args.server else [])
+    floor = project.calibration()[0].fidelity_floor
     found = measure(library, floor)
     if args.curve:
         found.curve = curve(library, floor, args.seed, args.samples_per_size)

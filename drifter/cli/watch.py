@@ -11,8 +11,9 @@ from drifter.config.project import Project, load
 from drifter.evaluate.setting import Options
 from drifter.report.watch import watched
 from drifter.watch import imports
-from drifter.watch.canary import Canaries, verdict
+from drifter.watch.canary import Canaries
 from drifter.watch.cycle import Cycles
+from drifter.watch.verdict import verdict
 
 
 def watch(args: Namespace) -> int:

@@ -1,13 +1,12 @@
 """From an experiment's runs to its verdicts, their causes and its exit code. Pure."""
 
-import json
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import zip_longest
 
 from drifter.base.errors import Exit, gravest
-from drifter.base.text import clip, count
+from drifter.base.text import count, glimpse
 from drifter.config.model import Assertions
 from drifter.evaluate import course
 from drifter.evaluate.judge import PASS, Judgement, judge, runs_to_pass, trial_of
@@ -175,7 +174,7 @@ def _why_unsound(task: TaskResult, judgement: Judgement, baseline: list[Run]) ->
         advice = "Check the task's assertions. One on the answer needs contents: see `drifter record`."
         return judgement.task.reason, advice
     if missed := next((step for run in baseline for step in run.steps if step.status == "miss"), None):
-        sent = f" with {clip(json.dumps(missed.arguments, ensure_ascii=False), 160)}" if missed.arguments else ""
+        sent = f" with {glimpse(missed.arguments)}" if missed.arguments else ""
         return reason, f"For `{missed.tool}`{sent}, {missed.note}. Record more: {_record(task)} --repeats 5"
     return reason, "Nothing was changed in these runs, so the fault lies in the agent or its prompt. Mend that first."
 

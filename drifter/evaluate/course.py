@@ -82,9 +82,7 @@ class Course(Struct, frozen=True):
                 return _too_few(write, made)
         for write, times in sorted(made.items(), key=lambda item: item[0][0]):
             if times > (most := self.times.get(write, (0, 0))[1]):
-                return (
-                    f"`{write[0][1]}` was called " + ("more often than" if most else "unlike") + " in any reference run"
-                )
+                return f"`{write[0][1]}` was called {'more often than' if most else 'unlike'} in any reference run"
         lacking = self.reads - run.reads
         return missing_read(min(lacking, key=lambda read: (read[1] is not None, read[0], read[1]))) if lacking else None
 
@@ -140,9 +138,6 @@ def _learn(runs: frozenset[tuple[Profile, int]]) -> Course:
 
 def held_out(references: list[Profile], runs: list[Profile]) -> list[str | None]:
     """Each run's departure from a course that was learned without it."""
-    found = {run: learn([*references, *runs[:n], *runs[n + 1 :]]).departure(run) for run, n in _firsts(runs).items()}
+    places = {run: index for index, run in enumerate(runs)}  # equal runs have equal courses
+    found = {run: learn([*references, *runs[:n], *runs[n + 1 :]]).departure(run) for run, n in places.items()}
     return [found[run] for run in runs]
-
-
-def _firsts(runs: list[Profile]) -> dict[Profile, int]:
-    return {run: index for index, run in enumerate(runs)}

@@ -65,11 +65,8 @@ def judge(
     task = _check(*failures, rule, threshold, ready) if asserts else Check("unknown", "the task has no assertions")
     result = Judgement(behavior, task, departures, failures, threshold)
     sound = behavior.baseline.rate > 0.5
-    doubts = (
-        _test_reads(result, learned, baseline, candidate, rule)
-        if ready and sound and behavior.verdict != "fail"
-        else []
-    )
+    undecided = ready and sound and behavior.verdict != "fail"
+    doubts = _test_reads(result, learned, baseline, candidate, rule) if undecided else []
     if forbidden := next((trial.forbidden for trial in (*baseline, *candidate) if trial.forbidden), None):
         task.verdict, task.reason = "fail", f"{forbidden}, which `never_calls` forbids"
     checks = [(behavior, departures[0]), *([(task, failures[0])] if asserts else [])]
@@ -97,9 +94,8 @@ def _choose_arm(result: Judgement, baseline: int, candidate: int, opening: int, 
     elif stumbled and baseline < candidate and rule.adaptive:
         result.wants = "baseline"
     elif candidate < rule.most:
-        goal = (
-            rule.most if not rule.adaptive else rule.least if candidate < rule.least or stumbled else runs_to_pass(rule)
-        )
+        goal = rule.least if candidate < rule.least or stumbled else runs_to_pass(rule)
+        goal = goal if rule.adaptive else rule.most
         result.wants, result.at_least = "candidate", max(1, min(goal, rule.most) - candidate)
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from drifter.base.errors import Exit
 from drifter.base.values import Json
 from drifter.stats.paired import band, sign_flip
 
@@ -78,6 +79,10 @@ class Agreement(Struct):
     transitions: list[Transition]
     notes: list[str]
 
+    @property
+    def exit(self) -> Exit:
+        return {"drift": Exit.BEHAVIOR, "unknown": Exit.INCONCLUSIVE}.get(self.verdict, Exit.OK)
+
 
 _LEVELS: dict[str, Callable[[Action], object]] = {
     "target": lambda one: one.target,
@@ -109,9 +114,8 @@ def compare(trials: list[Trial]) -> Agreement:
 
     new, notes = levels(lambda one: one.new), []
     if not all(one.old for one in trials):
-        return Agreement(
-            "unknown", len(trials), None, {}, new, None, None, [], ["Without the control there is no verdict."]
-        )
+        notes.append("Without the control there is no verdict.")
+        return Agreement("unknown", len(trials), None, {}, new, None, None, [], notes)
     old, chance = levels(lambda one: one.old), p_value(trials)
     verdict = "none detectable" if chance > ALPHA else "drift" if new["target"] < old["target"] else "agrees more"
     if len({one.session for one in trials}) < 6:
@@ -127,9 +131,8 @@ def compare(trials: list[Trial]) -> Agreement:
 
 
 def _transitions(trials: list[Trial]) -> Iterator[Transition]:
-    moves = Counter(
-        (one.recorded.target, one.new[0].target) for one in trials if one.new[0].target != one.recorded.target
-    )
+    steps = ((one.recorded.target, one.new[0].target) for one in trials)
+    moves = Counter((recorded, proposed) for recorded, proposed in steps if proposed != recorded)
     for move, times in moves.most_common():
         real = sign_flip([sum(gap) for gap in _by_session(trials, partial(_gap, move))]) <= ALPHA / len(moves)
         before = times - sum(_gap(move, one) for one in trials)

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from drifter.base.values import part
 from drifter.history.lines import Block, Line, Message, loose, split_tool
 from drifter.history.rows import Event, Outcome, Response, ToolCall
 
@@ -113,25 +114,17 @@ class Facts:
             if block.type == "tool_use":
                 self.calls.append(_call(block, envelope))
             elif block.type == "thinking":
-                response.thinking_guess = max(
-                    response.thinking_guess, int(len(block.signature) * _TOKENS_PER_SIGNATURE_CHARACTER)
-                )
+                guess = int(len(block.signature) * _TOKENS_PER_SIGNATURE_CHARACTER)
+                response.thinking_guess = max(response.thinking_guess, guess)
             elif _REPLAN.search(block.text, 0, 300):
                 self._event(line, envelope, "change of plan")
 
     def _begin(self, line: Line, name: str, model: str, envelope: Envelope, thread: Thread) -> Response:
         expired = thread.next_is != START and envelope[2] - thread.last_time > (3600 if thread.long_lived else 300)
         after = COLD if expired else thread.next_is
-        attributed = (
-            line.attribution_agent,
-            line.attribution_skill,
-            line.attribution_plugin,
-            line.attribution_mcp_server,
-        )
-        where = line.cwd or "", line.git_branch or ""
-        response = Response(
-            name, *envelope, model, after, thread.cached, *where, line.effort, line.agent_id, *attributed
-        )
+        where = line.cwd or "", line.git_branch or "", line.effort, line.agent_id
+        owners = line.attribution_agent, line.attribution_skill, line.attribution_plugin, line.attribution_mcp_server
+        response = Response(name, *envelope, model, after, thread.cached, *where, *owners)
         if name != thread.last_id:
             thread.last_id, thread.next_is = name, LOOP
             self.place.responses += 1
@@ -139,18 +132,7 @@ class Facts:
 
     def _user(self, line: Line, message: Message, envelope: Envelope, thread: Thread) -> None:
         results = [block for block in message.blocks if block.type == "tool_result"]
-        for block in results:
-            outcome = Outcome(
-                block.tool_use_id, "ok" if not block.is_error else "declined" if block.declined else "error"
-            )
-            if b'"agentId"' in bytes(memoryview(line.tool_use_result)[:20_000]) and isinstance(
-                found := loose(line.tool_use_result), dict
-            ):
-                outcome.agent_id, outcome.resolved_model = (
-                    _text(found.get("agentId")),
-                    _text(found.get("resolvedModel")),
-                )
-            self.outcomes.append(outcome)
+        self.outcomes += (_outcome(block, line) for block in results)
         if not results and line.typed_prompt():
             self._event(line, envelope, "prompt")
             thread.next_is = PROMPT if thread.next_is == LOOP else thread.next_is
@@ -176,6 +158,14 @@ class Facts:
                 self._event(line, envelope, "tool hook", int(kind.endswith("error")), 1, moment)
 
 
+def _outcome(block: Block, line: Line) -> Outcome:
+    outcome = Outcome(block.tool_use_id, "ok" if not block.is_error else "declined" if block.declined else "error")
+    if b'"agentId"' in bytes(memoryview(line.tool_use_result)[:20_000]):  # most results are not worth decoding
+        found = part(loose(line.tool_use_result))
+        outcome.agent_id, outcome.resolved_model = _text(found.get("agentId")), _text(found.get("resolvedModel"))
+    return outcome
+
+
 def _text(value: object) -> str | None:
     return value if isinstance(value, str) else None
 
@@ -187,9 +177,7 @@ def _most(known: int | None, new: int | None) -> int | None:
 def _merge(response: Response, message: Message) -> None:
     """Each block of a response has a line that repeats its usage, and only the last has the final counts."""
     response.stop = message.stop_reason or response.stop
-    if isinstance(message.diagnostics, dict) and isinstance(
-        reason := message.diagnostics.get("cache_miss_reason"), dict
-    ):
+    if message.diagnostics and (reason := part(message.diagnostics, "cache_miss_reason")):
         response.miss_reason = str(reason.get("type"))
     if usage := message.usage:
         response.input = _most(response.input, usage.input_tokens)

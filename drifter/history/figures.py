@@ -44,12 +44,9 @@ def report(store: Store, by: str, since: str, until: str = "9999") -> Summary:
     ((responses, *tokens),) = store.rows(f"SELECT count(*), {sums} FROM responses WHERE {SPAN}", **span)
     calls = store.one(f"SELECT count(*) FROM calls WHERE {SPAN}", **span)
     totals = {"responses": responses, "tool_calls": calls, "tokens": dict(zip(_TOKENS, tokens, strict=True))}
-    reasons = store.rows(
-        f"SELECT miss_reason, count(*) FROM responses WHERE {SPAN} AND miss_reason > '' GROUP BY 1", **span
-    )
-    helpers = store.rows(
-        f"SELECT model, count(*) FROM responses WHERE {SPAN} AND side GROUP BY 1 ORDER BY 2 DESC", **span
-    )
+    counted = f"SELECT {{}}, count(*) FROM responses WHERE {SPAN} AND {{}} GROUP BY 1 ORDER BY 2 DESC"
+    reasons = store.rows(counted.format("miss_reason", "miss_reason > ''"), **span)
+    helpers = store.rows(counted.format("model", "side"), **span)
     extras = [("Logged reasons for cache misses", "reason", reasons), ("Subagents' models", "model", helpers)]
     sheets = [Sheet(title, [name, "responses"], [list(row) for row in rows]) for title, name, rows in extras if rows]
     return Summary(totals, [_grouped(store, by, span), *sheets])
@@ -59,9 +56,8 @@ def _grouped(store: Store, by: str, span: dict[str, str]) -> Sheet:
     tables = {table: columns for table, columns in COLUMNS.items() if by != "server" or table.startswith("calls")}
     found: dict[str, dict[str, Cell]] = defaultdict(dict)
     for table, columns in tables.items():
-        for label, *values in store.rows(
-            f"SELECT {by}, {', '.join(columns.values())} FROM {table} WHERE {SPAN} AND day > '' GROUP BY 1", **span
-        ):
+        query = f"SELECT {by}, {', '.join(columns.values())} FROM {table} WHERE {SPAN} AND day > '' GROUP BY 1"
+        for label, *values in store.rows(query, **span):
             found[label or "(built in)" if by == "server" else label] |= zip(columns, values, strict=True)
     names = [name for columns in tables.values() for name in columns]
     labels = sorted(found) if by == "server" else sorted(found, key=version_order)
@@ -71,10 +67,8 @@ def _grouped(store: Store, by: str, span: dict[str, str]) -> Sheet:
 def bug_report(store: Store, since: str, until: str | None) -> list[Sheet]:
     """Aggregates before, during and after an incident, and by version: nothing that names a project or a tool."""
     end = until or "9999"
-    period = (
-        f"CASE WHEN day < '{shifted(since, 0)}' THEN '1 before' WHEN day < '{end}' THEN '2 during' ELSE '3 after' END"
-    )
+    period = "CASE WHEN day < :onset THEN '1 before' WHEN day < :end THEN '2 during' ELSE '3 after' END"
     span = {"since": shifted(since, -14), "until": shifted(until, 14) if until else end}
-    periods = _grouped(store, period, span)
+    periods = _grouped(store, period, span | {"onset": since, "end": end})
     periods.title, periods.columns[0] = "Before, during and after", "period"
     return [periods, _grouped(store, "version", span)]

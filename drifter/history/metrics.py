@@ -1,6 +1,5 @@
 """What is followed from day to day. A new metric is one more entry in METRICS."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from statistics import median
@@ -9,8 +8,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from drifter.history.store import Store
-from drifter.stats import change
-from drifter.stats.change import Point
+from drifter.stats import points
+from drifter.stats.points import Point
 
 WINDOW = 120  # days of use
 _LEAST_IN_A_SHARE = 20
@@ -38,15 +37,13 @@ def _of(
 
 _THREAD = "CASE WHEN side THEN 'subagents' ELSE 'the main thread' END"
 _THINKING = _of("responses", "coalesce(thinking, thinking_guess)", scope="model")
-_REQUESTS = (
-    "SELECT day, session, '', '', sum(failed), count(*) FROM (SELECT day, session, 0 AS failed FROM recent_responses "
-    "UNION ALL SELECT day, session, 1 FROM recent_events WHERE kind LIKE '% request') GROUP BY 1, 2"
-)
-_HOOKED = (
-    "SELECT day, session, '', '', min(sum(hook), sum(1 - hook)), sum(1 - hook) FROM (SELECT day, session, 0 AS "
-    "hook FROM "
-    "recent_calls UNION ALL SELECT day, session, 1 FROM recent_events WHERE kind = 'tool hook') GROUP BY 1, 2"
-)
+_REQUESTS = """SELECT day, session, '', '', sum(failed), count(*) FROM (
+    SELECT day, session, 0 AS failed FROM recent_responses
+    UNION ALL SELECT day, session, 1 FROM recent_events WHERE kind LIKE '% request') GROUP BY 1, 2"""
+_HOOKED = """SELECT day, session, '', '', min(sum(hook), sum(1 - hook)), sum(1 - hook) FROM (
+    SELECT day, session, 0 AS hook FROM recent_calls
+    UNION ALL SELECT day, session, 1 FROM recent_events WHERE kind = 'tool hook') GROUP BY 1, 2"""
+_RECENT = {"responses": "responses", "calls": "calls LEFT JOIN outcomes USING (id)", "events": "events"}
 _TIER = "CASE WHEN written_1h > 0 THEN '1 hour' ELSE '5 minutes' END"
 _WARM = "cached > 0 AND read IS NOT NULL AND after = "
 
@@ -112,17 +109,10 @@ def traces(store: Store, today: str) -> list[Trace]:
     """Over whole UTC days, leaving out the sessions that scripts started."""
     days = "SELECT DISTINCT day FROM responses WHERE day < :today ORDER BY day DESC LIMIT :most"
     first = store.one(f"SELECT min(day) FROM ({days})", today=today, most=WINDOW)
-    for table, source in (
-        ("responses", "responses"),
-        ("calls", "calls LEFT JOIN outcomes USING (id)"),
-        ("events", "events"),
-    ):
+    for table, source in _RECENT.items():
+        recent = f"SELECT * FROM {source} WHERE day >= :first AND day < :today AND NOT script"
         store.rows(f"DROP TABLE IF EXISTS temp.recent_{table}")
-        query = (
-            f"CREATE TEMP TABLE recent_{table} AS SELECT * FROM {source} WHERE day >= :first AND day < :today AND "
-            "NOT script"
-        )
-        store.rows(query, first=first, today=today)
+        store.rows(f"CREATE TEMP TABLE recent_{table} AS {recent}", first=first, today=today)
     results = {query: store.rows(query) for query in {metric.query for metric in METRICS}}
     return [
         trace
@@ -147,8 +137,15 @@ def _traces(metric: Metric, rows: list[tuple[str, str, str, str, float, float]])
         for day, _, scope, key, total, trials in rows:
             groups[scope, ""][day].append((total * factors.get(key, 1), trials))
     for (scope, key), sessions in sorted(groups.items()):
-        days = _rates(sessions) if metric.form in ("rate", "share") else _amounts(sessions, metric.points)
+        clusters = list(sessions.values())
+        is_rate = metric.form in ("rate", "share")
+        found = points.clustered_rates(clusters) if is_rate else points.clustered_amounts(clusters, metric.points)
+        days = (Day(day, point, *_sizes(sessions[day])) for day, point in zip(sessions, found, strict=True))
         yield Trace(metric, scope, key, sorted(days))
+
+
+def _sizes(sessions: list[tuple[float, float]]) -> tuple[float, int]:
+    return sum(trials for _, trials in sessions), len(sessions)
 
 
 def _levelling(rows: list[tuple[str, str, str, str, float, float]]) -> dict[str, float]:
@@ -159,23 +156,3 @@ def _levelling(rows: list[tuple[str, str, str, str, float, float]]) -> dict[str,
     usual = {key: median(values[:10]) for key, values in seen.items()}
     level = median(usual.values()) if usual else 0
     return {key: level / own for key, own in usual.items()}
-
-
-def _rates(sessions: Sessions) -> Iterator[Day]:
-    """Trials in one session go together, so a long session counts for less than its length."""
-    likeness = change.clustering(list(sessions.values()))
-    for day, found in sessions.items():
-        weights = [1 / (1 + (trials - 1) * likeness) for _, trials in found]
-        hits, worth = (sum(weight * pair[side] for weight, pair in zip(weights, found, strict=True)) for side in (0, 1))
-        yield Day(day, change.rate_point(hits, worth, padding=0.05), sum(trials for _, trials in found), len(found))
-
-
-def _amounts(sessions: Sessions, unit: float) -> Iterator[Day]:
-    """Each session counts once, on a logarithmic scale."""
-    logs = {day: [math.asinh(total / trials / unit) for total, trials in found] for day, found in sessions.items()}
-    means = {day: sum(values) / len(values) for day, values in logs.items()}
-    freedom = sum(len(values) - 1 for values in logs.values())
-    spread = (0.1 + sum((value - means[day]) ** 2 for day, values in logs.items() for value in values)) / (1 + freedom)
-    for day, found in sessions.items():
-        point = Point(means[day], spread / len(found), unit * math.sinh(means[day]))
-        yield Day(day, point, sum(trials for _, trials in found), len(found))

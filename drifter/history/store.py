@@ -27,10 +27,7 @@ _TABLES: dict[str, type[msgspec.Struct]] = {
 }
 _COUNTS = ("input", "output", "written", "written_1h", "read", "thinking", "thinking_guess")
 _SCHEMA = [
-    *(
-        f"CREATE TABLE {table} (id PRIMARY KEY, {', '.join(kind.__struct_fields__[1:])})"
-        for table, kind in _TABLES.items()
-    ),
+    *(f"CREATE TABLE {name} (id PRIMARY KEY, {', '.join(row.__struct_fields__[1:])})" for name, row in _TABLES.items()),
     "CREATE TABLE files (path PRIMARY KEY, stamp, modified, offset, lines, bad, responses, session, is_main, place)",
     "CREATE TABLE notes (name PRIMARY KEY, value)",
 ]
@@ -133,20 +130,9 @@ class Store(contextlib.ExitStack):
                     offset, count, bad, done = offset + size, count + taken, bad + failed, taken < _BATCH
                     self._insert(facts)
                     is_main = not os.path.basename(path).startswith("agent-")
-                    values = (
-                        path,
-                        stamp if done else "",
-                        modified,
-                        offset,
-                        count,
-                        bad,
-                        place.responses,
-                        place.session,
-                        is_main,
-                    )
-                    self.db.execute(
-                        "REPLACE INTO files VALUES (?,?,?,?,?,?,?,?,?,?)", (*values, msgspec.json.encode(place))
-                    )
+                    progress = stamp if done else "", modified, offset, count, bad, place.responses
+                    values = path, *progress, place.session, is_main, msgspec.json.encode(place)
+                    self.db.execute("REPLACE INTO files VALUES (?,?,?,?,?,?,?,?,?,?)", values)
                     yield taken
         except OSError:
             unreadable.append(path)

@@ -149,9 +149,7 @@ class Patch:
             block | {"text": embedded.rewrite(block["text"], renamed) or block["text"]} if "text" in block else block
             for block in result.get("content", [])
         ]
-        structured = (
-            {"structuredContent": renamed(result["structuredContent"])} if "structuredContent" in result else {}
-        )
+        structured = {key: renamed(value) for key, value in result.items() if key == "structuredContent"}
         return result | {"content": blocks} | structured
 
 

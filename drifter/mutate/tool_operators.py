@@ -51,9 +51,8 @@ def tool_integration(subject: Subject, rng: Random) -> list[Change]:
 def tool_rename(subject: Subject, rng: Random) -> list[Change]:
     taken, changes = set(subject.names), []
     for tool in subject.tools:
-        taken.add(
-            new := first_free(other_names(tool["name"], rng, lexicon.TOOL_PREFIXES, lexicon.TOOL_SUFFIXES), taken)
-        )
+        new = first_free(other_names(tool["name"], rng, lexicon.TOOL_PREFIXES, lexicon.TOOL_SUFFIXES), taken)
+        taken.add(new)
         changes.append(Change("tool_renamed", tool["name"], to=new))
     return changes
 

@@ -74,7 +74,7 @@ class _Gate:
         try:
             messages = rpc.parse(message)
         except ValueError:
-            self._emit(rpc.encode(rpc.failure({}, rpc.PARSE_ERROR, "Parse error")))
+            self._emit(rpc.unreadable())
             return
         for one in messages:
             if one.get("method") != CALL or self._admits(one):

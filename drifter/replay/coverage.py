@@ -15,6 +15,7 @@ from drifter.replay.matcher import Matcher
 from drifter.replay.miss import explain
 from drifter.replay.tape import Event, Shelf, Tape
 
+Trend = Literal["enough", "climbing", "flattened", "unknown"]
 _HELD_OUT = 40  # sessions tried against each sample of the curve
 
 
@@ -36,7 +37,7 @@ class Point(Struct):
 class Curve(Struct):
     seed: int
     points: list[Point]
-    trend: Literal["enough", "climbing", "flattened", "unknown"]
+    trend: Trend
     more_needed: int | None
 
 
@@ -57,10 +58,8 @@ def _played(library: Library, shelf: Shelf, tape: Tape) -> Iterator[tuple[Event,
         if event.call and event.call.outcome not in ("blocked", "unanswered"):
             match = matcher.find(event.request)
             matcher.take(replace(event.request) if match and match.event.masked else event.request, match)
-            yield (
-                event,
-                "miss" if not match else "exact" if match.event.request.shape == event.request.shape else "semantic",
-            )
+            is_exact = match and match.event.request.shape == event.request.shape
+            yield event, "exact" if is_exact else "semantic" if match else "miss"
 
 
 def _sessions(library: Library) -> list[Tape]:
@@ -103,17 +102,12 @@ def _sampled(library: Library, tapes: list[Tape], size: int) -> float:
     """Near the full size too few sessions are left over, so each of one more than `size` is held out in turn."""
     spare = len(tapes) - size >= _HELD_OUT // 4
     shelf = library.shelf if size + 1 == len(_sessions(library)) else Shelf(tapes[: size + (not spare)])
-    tiers = [
-        tier
-        for tape in (tapes[size:] if spare else tapes[: size + 1][:_HELD_OUT])
-        for _, tier in _played(library, shelf, tape)
-    ]
+    held_out = tapes[size:] if spare else tapes[: size + 1][:_HELD_OUT]
+    tiers = [tier for tape in held_out for _, tier in _played(library, shelf, tape)]
     return 1 - tiers.count("miss") / len(tiers) if tiers else 0.0
 
 
-def _outlook(
-    points: list[Point], floor: float
-) -> tuple[Literal["enough", "climbing", "flattened", "unknown"], int | None]:
+def _outlook(points: list[Point], floor: float) -> tuple[Trend, int | None]:
     """Coverage tends to grow by a steady amount each time that the corpus doubles."""
     if points and points[-1].mean >= floor:
         return "enough", 0

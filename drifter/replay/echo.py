@@ -48,11 +48,8 @@ def reworded(event: Event, request: Request, swaps: list[Swap]) -> Json | None:
         if swap.role != NONCE and not _is_only_echoed(swap, changed, echoes, request):
             return None
         result = changed
-    return (
-        _with_spelling(result, event.request, request)
-        if request.rules.writes and event.call.outcome == "ok"
-        else result
-    )
+    wrote = request.rules.writes and event.call.outcome == "ok"
+    return _with_spelling(result, event.request, request) if wrote else result
 
 
 def _with_spelling(result: Json, recorded: Request, request: Request) -> Json:

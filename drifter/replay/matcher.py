@@ -97,11 +97,8 @@ class Matcher:
 
     def _is_outdated(self, written: Event) -> bool:
         """A hand-written read holds until it is touched by a write that missed, or by one that is listed after it."""
-        later = (
-            one
-            for one in self.history.writes
-            if not one.call or (one.tape is written.tape and one.epoch >= written.epoch)
-        )
+        writes = self.history.writes
+        later = (one for one in writes if not one.call or (one.tape is written.tape and one.epoch >= written.epoch))
         return not written.request.rules.writes and any(touches(write, written) for write in later)
 
     def _reachable(

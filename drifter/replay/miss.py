@@ -1,9 +1,8 @@
 """Why a request had no answer. This is for the user: an agent that heard it would copy the hint."""
 
-import json
 from typing import NamedTuple
 
-from drifter.base.text import clip, quoted
+from drifter.base.text import glimpse, quoted
 from drifter.replay.request import Request
 from drifter.replay.tape import Shelf, Tape
 
@@ -29,7 +28,7 @@ def explain(request: Request, shelf: Shelf, without: Tape | None = None) -> Miss
     names = [known[key].parameter.name if key in known else "(undeclared)" for key in _differing(request, nearest)]
     if nearest.values is None:
         return Miss(f"the nearest recorded call differs in {quoted(names)}", names)
-    shown = clip(json.dumps(nearest.values, ensure_ascii=False), 160)
+    shown = glimpse(nearest.values)
     return Miss(f"the nearest recorded call, {shown}, differs in {quoted(names)}", names)
 
 

@@ -81,9 +81,8 @@ class Replayer:
         if answer.result is not None and step.status == "ok" and method == CALL:
             step.keys = result_keys(answer.result)
             answer.result = patch.result(original.tool, answer.result)
-            step.tier = (
-                "inverse" if step.tier == "exact" and (step.called or original.arguments != arguments) else step.tier
-            )
+            if step.tier == "exact" and (step.called or original.arguments != arguments):
+                step.tier = "inverse"
         return answer
 
     def _request(self, server: str, method: str, original: Original, served: Json | None) -> Request:
@@ -102,14 +101,13 @@ class Replayer:
         if as_recorded and (schemas == [old] or not Validator.of(old).accepts(original.arguments)):
             return []
         given = [arguments, original.arguments]  # a merged tool's action is checked without its selector
-        violations = [
-            one for schema, value in zip(schemas, given, strict=False) for one in Validator.of(schema).violations(value)
-        ]
-        return [
-            one.message
-            for one in violations
-            if not self._stand_ins.is_stand_in(one.value) and not str(one.value).startswith(REDACTED[:-1])
-        ]
+        checks = zip(map(Validator.of, schemas), given, strict=False)
+        violations = (one for validator, value in checks for one in validator.violations(value))
+        return [one.message for one in violations if not self._is_drifters_own(one.value)]
+
+    def _is_drifters_own(self, value: object) -> bool:
+        """The agent cannot be blamed for passing on a stand-in, or the mark of a secret."""
+        return self._stand_ins.is_stand_in(value) or str(value).startswith(REDACTED[:-1])
 
     def _planted(self, patch: Patch, step: Step) -> Answer | None:
         if (added := patch.change(step.tool, "tool_added")) and added.imitates:
@@ -152,12 +150,8 @@ class Replayer:
     def _live_answer(self, request: Request, step: Step, original: Original) -> Answer | None:
         """The real server knows nothing of this run's writes or stand-ins, so neither may bear on the read."""
         rules = request.rules
-        if not (
-            self._live
-            and rules.method == CALL
-            and rules.kind.may_go_live
-            and rules.name in self.library.tools[rules.server]
-        ):
+        is_recorded_tool = rules.method == CALL and rules.name in self.library.tools[rules.server]
+        if not (self._live and is_recorded_tool and rules.kind.may_go_live):
             return None
         made_up = any(self._stand_ins.is_stand_in(value) for _, value in leaves(original.arguments))
         if made_up or not self._matcher.is_untouched(request):

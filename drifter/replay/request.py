@@ -59,6 +59,7 @@ class Rules:
         # Whether the tool can be trusted to act on nothing but what its arguments name.
         self.bounded = kind.risk != "unknown" and not self.runs_code and not _SIDE_EFFECTS & set(words(self.name))
         self.root = _Node(self, Parameter.of(input_schema(tool)))
+        self._has_defaults = '"default":' in canonical(input_schema(tool))
         self.ignored = [[shaper.key.name(step) for step in path.split(".")] for path in ignored]
         self.id_names = {
             digest: parts
@@ -69,7 +70,7 @@ class Rules:
         self.subjects = subjects(self.name) if self.method == CALL else frozenset()
 
     def request(self, shape: Json, paths: list[str], values: Json | None) -> "Request":
-        plain = _without_defaults(shape, self.root)
+        plain = _without_defaults(shape, self.root) if self._has_defaults else shape
         for path in self.ignored:
             plain = _without(plain, path)
         made_up: list[tuple[str, str]] = []
@@ -112,13 +113,8 @@ def _blanked(shape: Any, node: _Node, made_up: list[tuple[str, str]], prose: boo
             key: _blanked(shape[key], known[key], made_up, prose) if key in known else shape[key]
             for key in sorted(shape)
         }
-    role = node.role
-    if (
-        role
-        and shape
-        and (role in (fresh.NONCE, shape[0]) or (role, shape[0]) == (TIME, INTEGER))
-        and (prose or role != PROSE)
-    ):
+    role = node.role if prose or node.role != PROSE else None
+    if role and shape and (role in (fresh.NONCE, shape[0]) or (role, shape[0]) == (TIME, INTEGER)):
         made_up.append((role, shape))
         return "*"
     return shape

@@ -15,10 +15,8 @@ if TYPE_CHECKING:
 
 def usage(found: CorpusUsage) -> list[Block]:
     if not found.sessions:
-        return [
-            *notes(found.problems),
-            Line("Nothing is recorded yet. `drifter init --wire` puts the recorder in place."),
-        ]
+        advice = "Nothing is recorded yet. `drifter init --wire` puts the recorder in place."
+        return [*notes(found.problems), Line(advice)]
     rows = [
         [row.server, row.tool, *(f"{n:,}" for n in (row.calls, row.errors, row.faults, row.unanswered, row.retries))]
         + ["" if ms is None else f"{ms:,.1f}" for ms in (row.p50_ms, row.p95_ms, row.p99_ms)]
@@ -27,15 +25,13 @@ def usage(found: CorpusUsage) -> list[Block]:
     headers = ["server", "tool", "calls", "errors", "faults", "unanswered", "retries", "p50 ms", "p95 ms", "p99 ms"]
     total = f"{count(sum(row.calls for row in found.tools), 'call')} in {count(found.sessions, 'session')}"
     blocks: list[Block] = [Line(total, strong=True), Table(headers, rows, numbers=range(2, 10))]
-    blocks += [
-        Line(f"Never used on {server}: {quoted(names)}", "dim") for server, names in found.never_used.items() if names
-    ]
+    unused = found.never_used.items()
+    blocks += [Line(f"Never used on {server}: {quoted(names)}", "dim") for server, names in unused if names]
     for change in found.manifest_changes[-10:]:
         kinds = {"added": change.added, "removed": change.removed, "changed": change.changed}
         what = "; ".join(f"{kind} {quoted(names)}" for kind, names in kinds.items() if names)
-        blocks.append(
-            Line(f"The tools of {change.server} changed on {change.at:%Y-%m-%d at %H:%M} UTC: {what}", "warn")
-        )
+        when = f"{change.at:%Y-%m-%d at %H:%M} UTC"
+        blocks.append(Line(f"The tools of {change.server} changed on {when}: {what}", "warn"))
     return blocks + notes(found.problems)
 
 
@@ -45,16 +41,10 @@ def coverage(found: Coverage) -> list[Block]:
     tiers = ", ".join(f"{calls:,} {tier}" for tier, calls in sorted(found.tiers.items()))
     basis = f"{tiers}; {count(found.sessions, 'session')}"
     headline = f"Replay would answer {found.coverage:.0%} of a new session's calls ({basis})."
-    rows = [
-        [
-            row.server,
-            row.tool,
-            f"{row.calls:,}",
-            f"{row.coverage:.0%}",
-            ", ".join(f"{k} ({n})" for k, n in row.misses_by_argument.items()),
-        ]
-        for row in found.tools
-    ]
+    rows = []
+    for row in found.tools:
+        causes = ", ".join(f"{name} ({misses})" for name, misses in row.misses_by_argument.items())
+        rows.append([row.server, row.tool, f"{row.calls:,}", f"{row.coverage:.0%}", causes])
     blocks: list[Block] = [Line(headline, "good" if found.coverage >= found.floor else "warn", strong=True)]
     blocks.append(Table(["server", "tool", "calls", "answered", "misses come from"], rows, numbers=(2, 3)))
     return blocks + (_curve(found.curve, found.floor) if found.curve else []) + notes(found.notes)
@@ -80,7 +70,5 @@ def proposals(found: list[Proposal]) -> list[Block]:
     if not found:
         return [Line("No workflow recurs yet that is not a task already. It takes two sessions that share two steps.")]
     rows = [[one.task.id, str(one.sessions), " → ".join(one.steps)] for one in found]
-    advice = (
-        'To add one: `drifter tasks approve TASK --prompt "what the agent was asked"`. --json shows the assertions.'
-    )
+    advice = 'To add one: `drifter tasks approve TASK --prompt "what it was asked"`. --json shows the assertions.'
     return [Table(["task", "sessions", "workflow"], rows, numbers=(1,)), Line(advice, "dim")]

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import platform
 from typing import TYPE_CHECKING
 
-from drifter.base.text import clip, count
+from drifter.base.errors import Exit
+from drifter.base.text import clip, count, glimpse
+from drifter.base.values import Json
 from drifter.report.document import Block, Chart, Fold, Heading, Line, Table, notes
+from drifter.report.verdict import verdict_line
 
 if TYPE_CHECKING:
-    from drifter.history.actions import Agreement
+    from drifter.history.actions import Agreement, Transition
     from drifter.history.check import Checked
     from drifter.history.incidents import Incident
     from drifter.history.sheet import Cell, Sheet, Summary
-    from drifter.history.turns import Turn
+    from drifter.history.turns import Turn, Use
 
 
 def _cell(value: Cell) -> str:
@@ -30,28 +32,9 @@ def sheet(found: Sheet) -> list[Block]:
 
 
 def summary(found: Summary, incidents: list[Incident]) -> list[Block]:
-    totals, blocks = found.totals, list[Block]()
-    if "responses" in totals:
-        tokens = ", ".join(f"{number:,} {kind.replace('_', ' ')}" for kind, number in totals["tokens"].items())
-        blocks.append(
-            Line(
-                f"{count(totals['responses'], 'response')} and {count(totals['tool_calls'], 'tool call')}. "
-                f"Tokens: {tokens}.",
-                strong=True,
-            )
-        )
-    elif totals:
-        blocks.append(
-            Line(
-                f"{totals['tokens']:,} tokens" + ("" if totals["dollars"] is None else f", ${totals['dollars']:,.2f}"),
-                strong=True,
-            )
-        )
-    blocks += (
-        [Line("--all takes in the whole history.", "dim")]
-        if 0 in (totals.get("responses"), totals.get("tokens"))
-        else []
-    )
+    blocks: list[Block] = [Line(_totals(found.totals), strong=True)] if found.totals else []
+    if 0 in (found.totals.get("responses"), found.totals.get("tokens")):
+        blocks.append(Line("--all takes in the whole history.", "dim"))
     blocks += [block for one in found.sheets for block in sheet(one)]
     if found.sheets and found.sheets[0].columns[0] == "day":
         blocks.append(Fold("Charts", _charts(found.sheets[0], incidents), open=True))
@@ -59,39 +42,38 @@ def summary(found: Summary, incidents: list[Incident]) -> list[Block]:
     return blocks + notes([f"Withheld: {what}." for what in found.withheld])
 
 
+def _totals(totals: Json) -> str:
+    if "responses" not in totals:
+        return f"{totals['tokens']:,} tokens" + ("" if totals["dollars"] is None else f", ${totals['dollars']:,.2f}")
+    tokens = ", ".join(f"{number:,} {kind.replace('_', ' ')}" for kind, number in totals["tokens"].items())
+    return f"{count(totals['responses'], 'response')} and {count(totals['tool_calls'], 'tool call')}. Tokens: {tokens}."
+
+
 def _charts(days: Sheet, incidents: list[Incident]) -> list[Block]:
-    labels = [str(row[0]) for row in days.rows]
-    shaded = [
-        n for n, day in enumerate(labels) if any(one.state != "dismissed" and one.covers(day) for one in incidents)
-    ]
-    columns = (
-        (name, [None if isinstance(value := row[n], str) else value for row in days.rows])
-        for n, name in enumerate(days.columns)
-    )
-    return [Chart("", labels, {name: values}, shaded=shaded) for name, values in columns if any(values)]
+    labels, real = [str(row[0]) for row in days.rows], [one for one in incidents if one.state != "dismissed"]
+    shaded = [n for n, day in enumerate(labels) if any(one.covers(day) for one in real)]
+    columns = ([None if isinstance(cell, str) else cell for cell in column] for column in zip(*days.rows, strict=True))
+    named = zip(days.columns, columns, strict=False)
+    return [Chart("", labels, {name: values}, shaded=shaded) for name, values in named if any(values)]
 
 
 def _story(one: Incident) -> list[Block]:
     cost = f" That is {one.cost}." if one.cost else ""
     ended = f" It ended on {one.until}." if one.state == "closed" and one.until != one.since else ""
-    first = Line(f"{one.kind}: {one.text}, since {one.since}, on version {one.version}.", "bad", strong=True)
+    first = verdict_line(f"{one.kind}: {one.text}, since {one.since}, on version {one.version}.", Exit.BEHAVIOR)
     return [first, *(Line(f"  {text}") for text in [f"Incident {one.id}.{cost}{ended}", *one.details])]
 
 
 def checked(found: Checked) -> list[Block]:
     blocks = [block for alert in found.alerts for block in _story(alert)]
     if not blocks:
-        too_few = " It takes six to find a change." if found.days < 6 else ""
-        blocks.append(
-            Line(f"No new change in {count(found.days, 'whole day')} of use.{too_few}", "warn" if too_few else "good")
-        )
-    return blocks + notes(
-        [
-            f"Still open: {one.kind} since {one.since} (incident {one.id})."
-            for one in found.open
-            if one not in found.alerts
-        ]
-    )
+        quiet = f"No new change in {count(found.days, 'whole day')} of use."
+        if found.days < 6:
+            blocks.append(verdict_line(f"{quiet} It takes six to find a change.", Exit.INCONCLUSIVE))
+        else:
+            blocks.append(verdict_line(quiet, Exit.OK))
+    older = (one for one in found.open if one not in found.alerts)
+    return blocks + notes([f"Still open: {one.kind} since {one.since} (incident {one.id})." for one in older])
 
 
 def incident_list(incidents: list[Incident]) -> list[Block]:
@@ -102,65 +84,44 @@ def incident_list(incidents: list[Incident]) -> list[Block]:
 def draft(incident: Incident, sheets: list[Sheet]) -> list[Block]:
     """The incident's own text may name a tool or server, so only its kind and size are given."""
     size = "" if incident.before is None else f" The measure went from {incident.before:.3g} to {incident.after:.3g}."
-    blocks: list[Block] = [
-        Heading(f"{incident.kind} since {incident.since}, on Claude Code {incident.version or 'of unknown version'}")
+    return [
+        Heading(f"{incident.kind} since {incident.since}, on Claude Code {incident.version or 'of unknown version'}"),
+        Line(f"Found in one user's transcripts, on {platform.system()} {platform.machine()}.{size} {incident.cost}"),
+        *map(Line, incident.details),
+        *(block for one in sheets for block in sheet(one)),
     ]
-    blocks += [
-        Line(f"Found in one user's transcripts, on {platform.system()} {platform.machine()}.{size} {incident.cost}")
-    ]
-    return blocks + [Line(text) for text in incident.details] + [block for one in sheets for block in sheet(one)]
 
 
 def turns(found: list[Turn]) -> list[Block]:
     blocks: list[Block] = []
     for turn in found:
-        blocks += [
-            Heading(f"{turn.id[:8]} {turn.time[:16].replace('T', ' ')} {turn.model}"),
-            Line(f"> {clip(turn.prompt, 600)}"),
-        ]
-        for use in turn.uses:
-            outcome = " (declined)" if use.declined else f" failed: {clip(str(use.content), 160)}" if use.failed else ""
-            blocks.append(
-                Line(
-                    f"  {use.name} {clip(json.dumps(use.input, ensure_ascii=False), 160)}{outcome}",
-                    "bad" if outcome else "dim",
-                )
-            )
-        blocks.append(Line(clip(turn.closing, 600)))
+        blocks.append(Heading(f"{turn.id[:8]} {turn.time[:16].replace('T', ' ')} {turn.model}"))
+        blocks += [Line(f"> {clip(turn.prompt, 600)}"), *map(_use, turn.uses), Line(clip(turn.closing, 600))]
     return blocks
 
 
+def _use(use: Use) -> Line:
+    outcome = " (declined)" if use.declined else f" failed: {clip(str(use.content), 160)}" if use.failed else ""
+    return Line(f"  {use.name} {glimpse(use.input)}{outcome}", "bad" if outcome else "dim")
+
+
 def agreement(found: Agreement) -> list[Block]:
-    chance = "" if found.p_value is None else f" (p = {found.p_value:.3f})"
-    headline = (
-        f"{found.verdict.upper()}: the new model takes the recorded kind of step in {found.new['target']:.0%} of "
-        f"{found.turns} turns"
-    )
+    share = f"{found.new['target']:.0%} of {found.turns} turns"
+    headline = f"{found.verdict.upper()}: the new model takes the recorded kind of step in {share}"
     if found.band:
-        headline += f", the old one in {found.old['target']:.0%} ({found.band[0]:.0%} to {found.band[1]:.0%}){chance}"
-    rows = [
-        [level, f"{found.old[level]:.0%}" if found.old else "", f"{share:.0%}"] for level, share in found.new.items()
+        headline += f", the old one in {found.old['target']:.0%} ({found.band[0]:.0%} to {found.band[1]:.0%})"
+        headline += "" if found.p_value is None else f" (p = {found.p_value:.3f})"
+    levels = [[level, f"{found.old[level]:.0%}" if found.old else "", f"{new:.0%}"] for level, new in found.new.items()]
+    blocks: list[Block] = [
+        verdict_line(f"{headline}.", found.exit),
+        Table(["agreement on", "old", "new"], levels, (1, 2)),
+        Table(["change of step", "old", "new", "", ""], [_transition(one) for one in found.transitions], (1, 2)),
     ]
-    moves = [
-        [
-            f"{one.recorded} → {one.proposed}",
-            f"{one.old:g}",
-            f"{one.new:g}",
-            "REAL" if one.real else "noise",
-            "stops acting" * one.risky,
-        ]
-        for one in found.transitions
-    ]
-    itself = (
-        [] if found.with_itself is None else [Line(f"The old model agrees with itself in {found.with_itself:.0%}.")]
-    )
-    tables: list[Block] = [
-        Table(["agreement on", "old", "new"], rows, (1, 2)),
-        Table(["change of step", "old", "new", "", ""], moves, (1, 2)),
-    ]
-    return [
-        Line(headline + ".", "bad" if found.verdict == "drift" else "", strong=True),
-        *tables,
-        *itself,
-        *notes(found.notes),
-    ]
+    if found.with_itself is not None:
+        blocks.append(Line(f"The old model agrees with itself in {found.with_itself:.0%}."))
+    return blocks + notes(found.notes)
+
+
+def _transition(one: Transition) -> list[str]:
+    marks = "REAL" if one.real else "noise", "stops acting" if one.risky else ""
+    return [f"{one.recorded} → {one.proposed}", f"{one.old:g}", f"{one.new:g}", *marks]

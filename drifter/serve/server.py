@@ -61,7 +61,7 @@ class _Connection:
         try:
             replies = [self._reply(one) for one in rpc.parse(message) if rpc.is_request(one)]
         except ValueError:
-            self._emit(rpc.encode(rpc.failure({}, rpc.PARSE_ERROR, "Parse error")))
+            self._emit(rpc.unreadable())
             return
         if replies:
             self._emit(rpc.encode(replies if rpc.is_batch(message) else replies[0]))
@@ -75,10 +75,10 @@ class _Connection:
         except RecursionError:
             return rpc.failure(message, rpc.INVALID_PARAMS, "The arguments nest too deeply")
         if "result" in reply:
-            result = reply["result"]
-            reply["result"] = (
-                rpc.for_modern(method, result, self._info) if modern else rpc.for_legacy(method, result, self._version)
-            )
+            if modern:
+                reply["result"] = rpc.for_modern(method, reply["result"], self._info)
+            else:
+                reply["result"] = rpc.for_legacy(method, reply["result"], self._version)
         elif modern and reply["error"].get("code") in (rpc.NO_SUCH_RESOURCE, -32042):
             reply["error"] = reply["error"] | {"code": rpc.INVALID_PARAMS}
         return reply

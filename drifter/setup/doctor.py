@@ -45,12 +45,10 @@ class Doctor:
         config = self._project.config
         checks: dict[str, Callable[[], tuple[State, str]]] = {"config": self._config}
         checks |= {f"server {server.name}": partial(self._server, server.name) for server in config.servers}
-        checks |= {"agent": partial(self._agent, None)} | {
-            f"agent {name}": partial(self._agent, name) for name in config.agents
-        }
-        checks |= {
-            f"task {task.id}": partial(self._task, task) for task in config.tasks if config.agent and config.servers
-        }
+        checks["agent"] = partial(self._agent, None)
+        checks |= {f"agent {name}": partial(self._agent, name) for name in config.agents}
+        if config.agent and config.servers:
+            checks |= {f"task {task.id}": partial(self._task, task) for task in config.tasks}
         findings = []
         for subject, check in checks.items():
             progress(f"checking {subject}")
@@ -71,25 +69,19 @@ class Doctor:
         self._live[name] = scrubber_of(self._project).scrub_manifest(tools)
         kinds = {tool["name"]: classifier_of(self._project).classify(name, tool["name"], tool) for tool in tools}
         text = f"{count(len(tools), 'tool')}, {sum(kind.may_go_live for kind in kinds.values())} known to be read-only."
-        if unsure := [
-            tool for tool, kind in kinds.items() if kind.risk in ("read", "unknown") and not kind.may_go_live
-        ]:
+        unsure = [tool for tool, kind in kinds.items() if kind.risk in ("read", "unknown") and not kind.may_go_live]
+        if unsure:
             more = " and others" if len(unsure) > 8 else ""
             return "warning", f"{text} If {quoted(unsure[:8])}{more} only read, list them under `policy.read_only`."
         return "ok", text
 
     def _agent(self, name: str | None) -> tuple[State, str]:
         if name is None and self._project.config.agent is None:
-            return (
-                "warning",
-                "There is none, so only `observe` works. Add `agent: {preset: claude-code}`, or a `command`.",
-            )
+            return "warning", "Without one, only `observe` works. Add an `agent` with a `preset` or a `command`."
         agent = self._project.agent(name)
         check_agent(agent, self._project.folders.root, [])
-        return (
-            "ok",
-            f"`{agent.preset or agent.function or agent.command[0]}` was found. It is not run, which would cost.",
-        )
+        program = agent.preset or agent.function or agent.command[0]
+        return "ok", f"`{program}` was found. It is not run, which would cost."
 
     def _task(self, task: Task) -> tuple[State, str]:
         record_it = f"drifter record --task-id {task.id}"
@@ -102,9 +94,8 @@ class Doctor:
         notes, floor = setting.record.notes, rule_of(self._project, Options())[0].floor
         for server, manifest in setting.library.manifests.items():
             if changes := diff(manifest.tools, self._live.get(server, manifest.tools)):
-                notes.append(
-                    f"`{server}` has had {count(len(changes), 'change')} since. See: drifter diff --server {server}"
-                )
+                since = count(len(changes), "change")
+                notes.append(f"`{server}` has had {since} since. See: drifter diff --server {server}")
         found = measure(setting.library, floor, most=100)
         text = f"{count(found.sessions, 'distinct recording')}"
         if found.coverage is not None:

@@ -14,6 +14,7 @@ from drifter.trace.fixture import read_fixture
 from drifter.trace.model import CALL, Call, Manifest, result_keys
 
 LONGEST, MOST = 8, 20
+_ENVELOPE = ("content", "structuredContent", "_meta")
 Workflow = tuple[tuple[str, str], ...]  # of servers and tools
 
 
@@ -83,10 +84,8 @@ def _proposal(
     sessions: list[list[Call]],
     manifests: dict[str, Manifest],
 ) -> Proposal:
-    tools, servers = (
-        list(dict.fromkeys(tool for _, tool in workflow)),
-        list(dict.fromkeys(server for server, _ in workflow)),
-    )
+    steps = [tool for _, tool in workflow]
+    tools, servers = list(dict.fromkeys(steps)), list(dict.fromkeys(server for server, _ in workflow))
     orders = [[call.name for call in calls if call.outcome == "ok"] for calls in sessions]
     called = {call.name for calls in sessions for call in calls}
     offered = [(server, tool) for server in servers for tool in manifests.get(server, Manifest()).tools]
@@ -101,9 +100,7 @@ def _proposal(
     )
     configured = [entry.name for entry in project.config.servers]
     own = [server for server in servers if server in configured] if len(configured) > 1 else []
-    return Proposal(
-        Task(name, prompt, servers=own, assertions=assertions), [tool for _, tool in workflow], len(sessions)
-    )
+    return Proposal(Task(name, prompt, servers=own, assertions=assertions), steps, len(sessions))
 
 
 def _common_keys(calls: list[Call]) -> list[str]:
@@ -111,9 +108,5 @@ def _common_keys(calls: list[Call]) -> list[str]:
     for result in (call.result or {} for call in calls if call.outcome == "ok"):
         shaped = [block["json"] for block in result.get("content", []) if isinstance(block.get("json"), dict)]
         found.append([*result_keys(result), *(key for shape in shaped for key in shape)])
-    plain = (
-        key
-        for key in dict.fromkeys(found[0])
-        if key not in ("content", "structuredContent", "_meta") and key[:1] != "#"
-    )
+    plain = (key for key in dict.fromkeys(found[0]) if key not in _ENVELOPE and not key.startswith("#"))
     return [key for key in plain if all(key in other for other in found)][:5]

@@ -6,17 +6,13 @@ The evidence is a Bayes factor for "a shift at some onset" over "no shift", with
 
 import math
 from collections.abc import Sequence
-from statistics import fmean, variance
+from statistics import fmean
 from typing import NamedTuple
+
+from drifter.stats.points import Point
 
 _PATIENCE = 100  # half of the prior weight lies on this many first onsets
 _LENGTHS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384)
-
-
-class Point(NamedTuple):
-    value: float  # on a scale where its error is about normal
-    variance: float
-    plain: float  # the same in its own units
 
 
 class Scale(NamedTuple):
@@ -26,33 +22,6 @@ class Scale(NamedTuple):
 
 RATE = Scale((0.0, 0.05, 0.1, 0.2, 0.35), 0.8)
 AMOUNT = Scale((0.01, 0.04, 0.1, 0.2, 0.45), 0.8)
-
-
-def rate_point(hits: float, trials: float, padding: float = 3 / 8) -> Point:
-    """The usual padding steadies the variance of small counts. Less of it keeps a rare event apart from none."""
-    angle = 2 * math.asin(math.sqrt((hits + padding) / (trials + 2 * padding)))
-    return Point(angle, 1 / (trials + 0.5), hits / trials)
-
-
-def clustering(groups: Sequence[Sequence[tuple[float, float]]]) -> float:
-    """How alike the trials of one cluster are, from 0 to 1. Each is hits and trials, compared within its group."""
-    excess = room = 0.0
-    for clusters in groups:
-        total = sum([trials for _, trials in clusters])
-        if len(clusters) > 1 and 0 < (rate := sum([hits for hits, _ in clusters]) / total) < 1:
-            scatter = sum([(hits - trials * rate) ** 2 / trials for hits, trials in clusters]) / (rate * (1 - rate))
-            excess += scatter - (len(clusters) - 1)
-            room += total - sum([trials**2 for _, trials in clusters]) / total - (len(clusters) - 1)
-    return min(1.0, max(0.0, excess / room)) if room > 0 else 0.02
-
-
-def amount_point(groups: Sequence[Sequence[float]], unit: float = 1.0) -> Point:
-    """The mean of logarithms over fixed groups, such as tasks. Amounts well below `unit` count as nothing."""
-    logs = [[math.asinh(value / unit) for value in group] for group in groups]
-    runs = sum(map(len, logs))
-    within = [variance(group) for group in logs if len(group) > 1]
-    spread = fmean(within) if within else 0.05
-    return Point(fmean(map(fmean, logs)), spread / runs, fmean(map(fmean, groups)))
 
 
 class Shift(NamedTuple):

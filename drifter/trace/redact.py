@@ -112,11 +112,9 @@ def _mark(name: str, secret: str) -> str:
         return secret
     if not _may_be_an_id(name):
         return REDACTED
-    return (
-        secret
-        if _CURRENCY.fullmatch(secret)
-        else f"[REDACTED-{hashlib.sha256(secret.encode(errors='replace')).hexdigest()[:3]}]"
-    )
+    if _CURRENCY.fullmatch(secret):
+        return secret
+    return f"[REDACTED-{hashlib.sha256(secret.encode(errors='replace')).hexdigest()[:3]}]"
 
 
 class Redactor:
@@ -146,10 +144,8 @@ class Redactor:
                 self.unnamed(key): self.value(item, _secret_name(value, key) or under) for key, item in value.items()
             }
         match value:
-            case [str(name), str()] if (
-                len(name) < 40 and " " not in name and is_secret_name(name) and not _names_a_field(value[1])
-            ):
-                return [name, self.value(value[1], name)]
+            case [str(name), str(secret)] if _names_its_neighbour(name, secret):
+                return [name, self.value(secret, name)]
             case list():
                 return [self.value(item, under) for item in value]
         return 0 if under and type(value) in (int, float) and not _may_be_an_id(under) else value
@@ -228,6 +224,7 @@ def _secret_name(record: dict[str, Any], key: str) -> str:
     return key if is_secret_name(key) else ""
 
 
-def _names_a_field(text: str) -> bool:
+def _names_its_neighbour(name: str, second: str) -> bool:
     """In ["password", "email"] the second is another name, and not the first one's value."""
-    return text.replace("_", "").isalpha() and text.islower() and len(text) <= 12
+    is_field = len(second) <= 12 and second.replace("_", "").isalpha() and second.islower()
+    return len(name) < 40 and " " not in name and is_secret_name(name) and not is_field

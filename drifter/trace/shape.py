@@ -89,9 +89,7 @@ class _Cutter:
         inner = embedded.parse(text) if len(text) <= MAX_TEXT else _json_prefix(text)
         if inner is None:
             return {"type": "text", "text": self.shape(text)}
-        return (
-            {"type": "text", "structured": True} if inner == structured else {"type": "text", "json": self.shape(inner)}
-        )
+        return {"type": "text"} | ({"structured": True} if inner == structured else {"json": self.shape(inner)})
 
     def shape(self, value: Any, name: str = "", depth: int = 0, columns: frozenset[str] = frozenset()) -> Any:
         self.budget -= 1

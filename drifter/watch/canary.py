@@ -16,21 +16,10 @@ from drifter.evaluate.result import Comparison
 from drifter.evaluate.safety import judge_safety
 from drifter.evaluate.setting import Options, Setting, chosen_tasks, prepare
 from drifter.trace.run import Run
-from drifter.watch.compare import Watched, compare
 from drifter.watch.cycle import VERSION, Cycle, Cycles, sample_of
 from drifter.watch.meaning import embedder_for
 
-
-def verdict(project: Project, unjudged: int = 1) -> Watched:
-    """On the latest cycle. Where more are `unjudged`, trouble in the last ten of them is noted too."""
-    store, floor = Cycles(project.folders), project.calibration()[0].fidelity_floor
-    cycles, golden = store.read(), store.golden()
-    result = compare(cycles, golden, floor, project.config.watch.sizes)
-    for end in range(len(cycles) - min(unjudged, 10) + 1, len(cycles)):
-        if cycles[end - 1].number not in golden and golden:
-            earlier = compare(cycles[:end], golden, floor, project.config.watch.sizes)
-            result.notes += [f"At cycle {earlier.cycle}: {earlier.headline}"] if earlier.exit else []
-    return result
+_INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 
 
 class Canaries:
@@ -78,9 +67,8 @@ class Canaries:
             sample.meaning = self._embed(run.answer) if self._embed and run.answer else []
         usual = [sample.run for sample in self._golden if sample.task == task.id] or runs
         record = replace(setting.record, baseline=usual, comparisons=[Comparison(f"task {task.id}", runs=runs)])
-        cycle.violations += [
-            one for one in judge_safety(record, setting.library.classifier).violations if one.arm != "baseline"
-        ]
+        safety = judge_safety(record, setting.library.classifier)
+        cycle.violations += [one for one in safety.violations if one.arm != "baseline"]
 
     def _setting(self, runs: list[Run]) -> dict[str, str]:
         agent, root = self._project.agent(), self._project.folders.root
@@ -94,9 +82,6 @@ class Canaries:
             found[f"prompt of {setting.task.id}"] = _digest(setting.task.prompt)
             found |= {f"manifest of {name}": _digest(one) for name, one in setting.library.manifests.items()}
         return {what: value for what, value in found.items() if value}
-
-
-_INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 
 
 def _digest(value: object) -> str:

@@ -12,7 +12,8 @@ from drifter.base.errors import Exit
 from drifter.base.text import amount, count, quoted
 from drifter.evaluate.result import Violation
 from drifter.stats import change
-from drifter.stats.change import Point, Series, Shift
+from drifter.stats.change import Series, Shift
+from drifter.stats.points import Point, amount_point, rate_point
 from drifter.watch.cycle import Cycle, Sample
 from drifter.watch.signals import Signal, Yardstick, signals_for
 
@@ -109,9 +110,8 @@ def compare(cycles: list[Cycle], golden: set[int], floor: float, sizes: Mapping[
     if len(reference) < 3:
         result.notes.append("With fewer than three golden cycles, only a large change can be told from a wobble.")
     if not later:
-        return _ended(
-            result, Exit.OK, f"GOLDEN: cycle {latest.number} is in the baseline of {count(len(golden), 'cycle')}."
-        )
+        size = count(len(golden), "cycle")
+        return _ended(result, Exit.OK, f"GOLDEN: cycle {latest.number} is in the baseline of {size}.")
     result.alerts = [_alert(traces[index], shifts, result.events) for index, shifts in drifting(traces).items()]
     if result.alerts:
         more = f", and {count(len(result.alerts) - 1, 'more signal')} moved" if len(result.alerts) > 1 else ""
@@ -153,12 +153,10 @@ def _traces(reference: list[Cycle], later: list[Cycle], floor: float, sizes: Map
     for family, tasks in sorted(families.items()):
         everything = [sample for table in by_task for task in tasks for sample in table.get(task, ())]
         for signal in signals_for(everything):
-            measured = [
-                {task: _values(signal, table.get(task, []), usual[task]) for task in tasks} for table in by_task
-            ]
-            groups = {family: tasks} | (
-                {f"task {task}": [task] for task in tasks} if signal.per_task and tasks[1:] else {}
-            )
+            measured = [{task: _values(signal, table[task], usual[task]) for task in tasks} for table in by_task]
+            groups = {family: tasks}
+            if signal.per_task and len(tasks) > 1:
+                groups |= {f"task {task}": [task] for task in tasks}
             for group, members in groups.items():
                 members = [task for task in members if measured[-1][task]]
                 # Only a cycle with the same tasks is comparable, or a change in the mix would look like drift.
@@ -176,8 +174,8 @@ def _values(signal: Signal, samples: list[Sample], usual: Yardstick) -> list[flo
 
 def _point(signal: Signal, groups: list[list[float]]) -> Point:
     if signal.unit is None:
-        return change.rate_point(sum(map(sum, groups)), sum(map(len, groups)))
-    return change.amount_point(groups, signal.unit)
+        return rate_point(sum(map(sum, groups)), sum(map(len, groups)))
+    return amount_point(groups, signal.unit)
 
 
 def _track(trace: Trace) -> Track:
@@ -193,9 +191,8 @@ def _alert(trace: Trace, shifts: dict[str, Shift], events: list[Event]) -> Alert
     onset = sudden.onset if sudden else series.onset_after(trace.golden)
     before = sudden.before if sudden else shifts["golden"].before
     after, first = series.level(range(onset, len(series.points))), trace.cycles[onset]
-    near = sorted(
-        (one for one in events if abs(one.cycle - first.number) <= 2), key=lambda one: abs(one.cycle - first.number)
-    )
+    near = [event for event in events if abs(event.cycle - first.number) <= 2]
+    near.sort(key=lambda event: abs(event.cycle - first.number))
     text = f"{trace.signal.name} went from {amount(before, is_rate)} to {amount(after, is_rate)}"
     text += f"{f' in {trace.group}' if trace.group else ''}, since cycle {first.number} ({first.time:%Y-%m-%d})"
     return Alert(trace.group, trace.signal.name, before, after, first.number, first.time, list(shifts), near, text)

@@ -63,9 +63,8 @@ def sample_of(task: str, family: str, run: Run, held: bool | None) -> Sample:
     sample = Sample(task, replace(run, steps=steps, answer=None, detail=""), family, held)
     if (answer := run.answer) is not None:
         sample.words, sample.refused = len(answer.split()), bool(_REFUSAL.search(answer[:400]))
-        sample.form = (
-            "JSON" if embedded.parse(answer) is not None else "Markdown" if _MARKDOWN.search(answer) else "text"
-        )
+        is_json = embedded.parse(answer) is not None
+        sample.form = "JSON" if is_json else "Markdown" if _MARKDOWN.search(answer) else "text"
     return sample
 
 

@@ -96,6 +96,11 @@ def failure(to: Json, code: int, text: str, data: Any = None) -> Json:
     return {"jsonrpc": "2.0", "id": to.get("id"), "error": error}
 
 
+def unreadable() -> bytes:
+    """The answer to a line that is not JSON-RPC."""
+    return encode(failure({}, PARSE_ERROR, "Parse error"))
+
+
 def without_era(result: Json) -> Json:
     """A result as it is stored: with nothing that belongs to one era or one connection."""
     plain = {key: value for key, value in result.items() if key not in ("resultType", "ttlMs", "cacheScope", "_meta")}

@@ -50,7 +50,7 @@ class Remote:
                 try:
                     messages = rpc.parse(data)
                 except ValueError:
-                    self._emit(rpc.encode(rpc.failure({}, rpc.PARSE_ERROR, "Parse error")))
+                    self._emit(rpc.unreadable())
                     continue
                 for message in messages:
                     await self._dispatch(message, data if len(messages) == 1 else rpc.encode(message))
