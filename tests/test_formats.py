@@ -1,4 +1,4 @@
-"""What a release stored opens, whole, in this one. The samples were written by that release, and never change."""
+"""Every version of every stored format opens whole. A sample never changes: a new version gets a new folder."""
 
 import contextlib
 import json
