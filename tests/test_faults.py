@@ -6,6 +6,7 @@ import sys
 import time
 from datetime import date
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from support.make_transcripts import generate
 from support.workspace import DRIFTER, ROOT
 
+from drifter import api
 from drifter.config.project import load
 from drifter.trace.corpus import read_corpus
 from drifter.trace.fixture import read_fixture
@@ -87,6 +89,14 @@ def test_a_full_disk(recorded):
     assert {path.name for path in (recorded.root / "fixtures").iterdir()} == {"lend.yaml", ".gitignore"}
     assert (recorded.root / "fixtures/lend.yaml").read_bytes() == before
     recorded.log.unlink()
+
+
+def test_a_crash_on_a_full_disk_is_not_held_against_the_agent(recorded, monkeypatch):
+    recorded.configure("steady", "crashes")
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=1 << 30, free=0))
+    with pytest.raises(OSError, match="space"):
+        api.run(None, "tool_addition", config=recorded.config)
+    assert recorded.json("report", code=6)["tasks"][0]["comparisons"][0]["runs"] == []
 
 
 def test_the_same_new_task_recorded_at_once_is_added_once(space):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.library_server import TOOLS
 
-from drifter.base.values import leaves
+from drifter.base.values import copied, leaves
 from drifter.mutate.diff import diff
 from drifter.mutate.operators import BUILT_IN, mutate
 from drifter.mutate.patch import Patch
@@ -229,3 +229,24 @@ def test_renames_are_found_among_hundreds_of_tools():
 def test_an_output_of_another_type_is_risky():
     old, new = ([{"name": "t", "outputSchema": {"properties": {"a": {"type": kind}}}}] for kind in ("string", "array"))
     assert [(change.kind, change.severity) for change in diff(old, new)] == [("output_changed", "risky")]
+
+
+KEYWORDS = "type properties required items enum maximum anyOf $ref $defs prefixItems dependentRequired annotations"
+ODD = st.sampled_from([None, True, 1.5, "x", [], {}, [None], [{}], {"a": 1}, {"$ref": "#"}])
+
+
+def objects_in(value):
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [value] * isinstance(value, dict) + [found for item in inner for found in objects_in(item)]
+
+
+@settings(max_examples=200)
+@given(subjects(), st.data())
+def test_a_malformed_schema_is_mutated_and_compared_all_the_same(subject, data):
+    sound = copied(subject.tools)
+    for _ in range(3):
+        holder = data.draw(st.sampled_from(objects_in(subject.tools)))
+        holder[data.draw(st.sampled_from(KEYWORDS.split()))] = copied(data.draw(ODD))
+    assert {change.tool for change in diff(sound, subject.tools)} <= subject.names
+    for operator in BUILT_IN:
+        assert Patch(subject.tools, mutate(operator, subject, 0)).tools

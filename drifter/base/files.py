@@ -1,5 +1,6 @@
 """Reading with a size limit, and writing that a crash cannot tear."""
 
+import errno
 import os
 from contextlib import AbstractContextManager
 from itertools import islice
@@ -71,3 +72,10 @@ def lock(path: Path, timeout: float = -1) -> AbstractContextManager[object]:
 def project_lock(store: Path) -> AbstractContextManager[object]:
     """Held while any of a project's files is read, changed and written back."""
     return lock(private_folder(store) / "lock")
+
+
+def check_space(folder: Path) -> None:
+    import shutil
+
+    if (disk := shutil.disk_usage(folder)).total and disk.free < 1 << 20:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))

@@ -1,5 +1,6 @@
 """The one entry and the one exit. A command's module is imported only when it runs."""
 
+import errno
 import gc
 import importlib
 import os
@@ -30,7 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains again as it flushes on exit
         return 141
     except OSError as error:
-        say(f"{error.filename or 'A file'} cannot be used: {error.strerror}. Check its permissions and the disk.")
+        advice = "Free some space, and repeat the command" if error.errno == errno.ENOSPC else "Check its permissions"
+        say(f"{error.filename or 'a file'} cannot be used: {error.strerror}. {advice}.")
         return Exit.USAGE
     except Exception:
         import traceback

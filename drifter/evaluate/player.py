@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from drifter.agents.brief import Attempt, Brief
 from drifter.base.errors import UsageError
+from drifter.base.files import check_space
 from drifter.base.values import map_text
 from drifter.config.project import Project
 from drifter.evaluate.assertions import answer_matches
@@ -97,6 +98,8 @@ class Player(contextlib.ExitStack):
         if failures:
             raise failures[0]
         run, steps = ended.run, list(steps)
+        if run.ending != "finished":
+            check_space(folders.root)  # a run that a full disk ended says nothing about the agent
         for attempt in reversed(ended.attempts):
             steps.insert(attempt.position, _attempted(replayer, attempt))
         for step in run.steps:

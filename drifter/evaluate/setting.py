@@ -8,7 +8,7 @@ from msgspec import Struct
 from drifter.base.convert import Steps
 from drifter.base.errors import UsageError, suggest
 from drifter.base.text import quoted, slug
-from drifter.base.values import Json
+from drifter.base.values import Json, part
 from drifter.config.model import Task
 from drifter.config.project import Project
 from drifter.evaluate.assertions import named_tools
@@ -91,7 +91,7 @@ def prepare(
     if library.manifests:
         _check_names(project, task, library, {tool["name"] for tool in upgrade or ()})
     hints = {
-        server: {name: tool.get("annotations") or {} for name, tool in tools.items()}
+        server: {name: part(tool, "annotations") for name, tool in tools.items()}
         for server, tools in library.tools.items()
     }
     prompt = library.shaper.scrubber.redactor.text(task.prompt)

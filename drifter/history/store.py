@@ -68,7 +68,8 @@ class Store(contextlib.ExitStack):
 
     def _explain(self, _: object, error: BaseException | None, __: object) -> None:
         if type(error) in (sqlite3.DatabaseError, sqlite3.OperationalError):
-            raise UsageError(f"{self._path} cannot be used: {error}. Check the disk, or move the file away.") from None
+            advice = "Free some space" if "full" in str(error) else "Check the disk, or move the file away"
+            raise UsageError(f"{self._path} cannot be used: {error}. {advice}.") from None
 
     def _create(self) -> None:
         with self.writing():

@@ -77,7 +77,7 @@ def merged(name: str, members: list[tuple[Change, Json]]) -> Json:
         "required": [selector, *(key for key in required(schemas[0]) if all(key in required(one) for one in schemas))],
     }
     for table in ("$defs", "definitions"):
-        _set(schema, table, {key: value for one in schemas for key, value in one.get(table, {}).items()} or None)
+        _set(schema, table, {key: value for one in schemas for key, value in part(one, table).items()} or None)
     lines = [f"Several operations, picked by `{selector}`."]
     for action, one, (_, tool) in zip(actions, schemas, members, strict=True):
         takes = [key + ("" if key in required(one) else " (optional)") for key in properties(one)]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from drifter.base.values import Json, type_of
-from drifter.trace.schema import Parameter, alternatives, required
+from drifter.trace.schema import Parameter, alternatives, listed, required
 
 _SAFE_INTEGER = 2**53 - 1  # generators write this out where no bound is meant
 _DEEPEST = 4  # arrays and maps within each other
@@ -24,9 +24,9 @@ def lost(old: Parameter, new: Parameter) -> str | None:
             return None
         entered.add(pair)
         offers = _plain_forms(new.root, after)
-        listed = {repr(offer["const"]) for offer in offers if "const" in offer}
+        constants = {repr(offer["const"]) for offer in offers if "const" in offer}
         for wanted in _plain_forms(old.root, before):
-            if "const" in wanted and repr(wanted["const"]) in listed:
+            if "const" in wanted and repr(wanted["const"]) in constants:
                 continue
             fitting = [offer for offer in offers if _type_fits(wanted, offer)]
             reasons = [_refusal(wanted, offer) for offer in fitting]
@@ -44,7 +44,7 @@ def _members(wanted: Json, offers: list[Json]) -> Iterator[tuple[Any, Any]]:
     """What each side allows in the items of an array, or the values of a map."""
     if _kind(wanted) == "array":
         yield wanted.get("items") or {}, _any_of(offers, "items")
-        yield from zip(wanted.get("prefixItems") or (), offers[0].get("prefixItems") or (), strict=False)
+        yield from zip(listed(wanted, "prefixItems"), listed(offers[0], "prefixItems"), strict=False)
     elif _kind(wanted) == "object" and isinstance(values := wanted.get("additionalProperties"), dict):
         yield values, _any_of(offers, "additionalProperties")
 

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
-from drifter.base.values import Json
+from drifter.base.values import Json, part
 from drifter.mutate.bounds import KEYWORDS, lost, new_ties
 from drifter.mutate.change import Change, Severity
 from drifter.mutate.similar import renamed_parameters, renamed_tools, terms
@@ -37,7 +37,7 @@ def _merges(tool: Json, gone: list[str]) -> list[Change]:
     for one in Parameter.of(input_schema(tool)).children.values():
         found = [
             Change("tool_merged", name, to=tool["name"], detail=f"{one.name}: {action}", value={one.name: action})
-            for action in (one.get("enum") or () if one.required else ())
+            for action in (one.allowed if one.required else ())
             for name in gone
             if terms(action) and terms(action) <= terms(name) and terms(name) - terms(action) <= terms(tool["name"])
         ]
@@ -50,12 +50,12 @@ def _tool_changes(old: Json, new: Json) -> Iterator[Change]:
     name = old["name"]
     if _reads_differently(old.get("description"), new.get("description")):
         yield Change("description_changed", name, severity="risky", value=new.get("description"))
-    before, after = (tool.get("annotations") or {} for tool in (old, new))
+    before, after = (part(tool, "annotations") for tool in (old, new))
     if hints := [hint for hint in _HINTS if before.get(hint) != after.get(hint)]:
         detail = ", ".join(f"{hint}: {after.get(hint, 'unset')}" for hint in hints)
         severity: Severity = "risky" if any(hint in before for hint in hints) else "safe"
         yield Change("annotation_changed", name, severity=severity, detail=detail, value=new.get("annotations"))
-    yield from _output_changes(name, old.get("outputSchema"), new.get("outputSchema"))
+    yield from _output_changes(name, part(old, "outputSchema"), part(new, "outputSchema"))
     if input_schema(old) != input_schema(new):
         yield from _Inputs(name, Parameter.of(input_schema(old)), Parameter.of(input_schema(new))).changes()
 
@@ -65,11 +65,11 @@ def _reads_differently(old: Any, new: Any) -> bool:
     return before != after
 
 
-def _output_changes(tool: str, old: Json | None, new: Json | None) -> Iterator[Change]:
-    if (old or None) == (new or None):
+def _output_changes(tool: str, old: Json, new: Json) -> Iterator[Change]:
+    if old == new:
         return
     if not (old and new):
-        yield Change("output_changed", tool, severity="risky" if old else "safe", value=new)
+        yield Change("output_changed", tool, severity="risky" if old else "safe", value=new or None)
         return
     found = list(_Inputs(tool, Parameter.of(old), Parameter.of(new)).changes())
     for change in found:

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from typing import Any
 
-from drifter.base.values import Json, copied, rename_key
-from drifter.trace.schema import BRANCHES, Path, members, properties, referrers, required, resolve
+from drifter.base.values import Json, copied, part, rename_key
+from drifter.trace.schema import BRANCHES, Path, listed, members, properties, referrers, required, resolve
 
 _DEFINITION = re.compile(r"#/(\$defs|definitions)/([^/]+)")
 _SAME_VALUE = (*BRANCHES, "if", "then", "else", "not")
@@ -36,7 +36,7 @@ class Editor:
 
     def _define(self, name: str, schema: Json) -> str:
         body = {key: value for key, value in schema.items() if key not in ("$defs", "definitions", "$schema", "$id")}
-        table = self.root.setdefault("$defs", {})
+        table = self.root["$defs"] = part(self.root, "$defs")
         stem = re.sub(r"_\d+$|\W", "", name)
         while (free := f"{stem}_{2 + self._numbers[stem]}") in table:
             self._numbers[stem] += 1
@@ -88,7 +88,7 @@ class Editor:
             if path[-1] in required(holder):
                 holder["required"] = [named(name) for name in required(holder)]
             if isinstance(needs := holder.get("dependentRequired"), dict):
-                holder["dependentRequired"] = {named(name): [*map(named, others)] for name, others in needs.items()}
+                holder["dependentRequired"] = {named(name): [*map(named, listed(needs, name))] for name in needs}
 
     def remove(self, path: Path) -> tuple[Any, bool]:
         """Returns the parameter's schema, and whether it was required."""

@@ -11,7 +11,7 @@ from drifter.mutate import lexicon
 from drifter.mutate.change import Change
 from drifter.mutate.subject import Subject
 from drifter.mutate.wording import first_free, joined, other_names, reworded
-from drifter.trace.schema import BRANCHES, Parameter, input_schema, parameters, properties
+from drifter.trace.schema import BRANCHES, Parameter, input_schema, number, parameters, properties
 
 _LARGEST_REAL = 10**8  # stand-ins for numbers are above this, and say nothing of the real value
 _TIES = (*BRANCHES, "if", "not", "dependentRequired", "dependencies", "minProperties", "maxProperties", "propertyNames")
@@ -53,7 +53,7 @@ def parameter_addition(subject: Subject, rng: Random) -> list[Change]:
 def parameter_removal(subject: Subject, rng: Random) -> list[Change]:
     changes = []
     for tool in subject.tools:
-        needed = {value for path, value in leaves(input_schema(tool)) if path[-2:-1] == ("required",)}
+        needed = {str(value) for path, value in leaves(input_schema(tool)) if path[-2:-1] == ("required",)}
         spare = [one for one in parameters(tool) if one.name not in needed and _is_spare(subject, tool["name"], one)]
         if spare:
             changes.append(Change("parameter_removed", tool["name"], at=rng.choice(spare).path))
@@ -98,7 +98,7 @@ def _tighter_number(one: Parameter, seen: list[Any]) -> Iterator[Json]:
         return
     bounds = [one.get(key) for key in ("minimum", "exclusiveMinimum")]
     ceiling = 10 ** math.ceil(math.log10(2 * max([50, *seen, *(b for b in bounds if type(b) in (int, float))])))
-    if seen and ceiling < one.get("maximum", math.inf):
+    if seen and all(ceiling < number(form, "maximum", math.inf) for form in one.forms):
         yield {"maximum": ceiling}
     if seen and bounds == [None, None] and min(seen) >= 0:
         yield {"minimum": 0}

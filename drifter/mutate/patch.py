@@ -160,5 +160,4 @@ def _neutral(schema: Json | None) -> list[Any]:
     parameter = Parameter.of(schema)
     if parameter.has_default:
         return [parameter.get("default")]
-    allowed = parameter.get("enum") or [form["const"] for form in parameter.forms if "const" in form]
-    return list(allowed) if len(allowed) == 1 else []
+    return parameter.allowed if len(parameter.allowed) == 1 else []

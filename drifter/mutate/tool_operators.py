@@ -4,7 +4,7 @@ from collections import defaultdict
 from random import Random
 
 from drifter.base.text import first_unused, singular, words
-from drifter.base.values import Json, leaves
+from drifter.base.values import Json, leaves, part
 from drifter.mutate import lexicon
 from drifter.mutate.change import Change
 from drifter.mutate.subject import Subject
@@ -79,7 +79,7 @@ def tool_merge(subject: Subject, rng: Random) -> list[Change]:
 
 def _merge(subject: Subject, word: str, members: list[Json], selector: str) -> list[Change]:
     name = first_unused(joined([word[:48], "operations"], members[0]["name"]), subject.names, joint="")
-    actions = ["_".join(part for part in words(tool["name"]) if singular(part) != word) for tool in members]
+    actions = ["_".join(one for one in words(tool["name"]) if singular(one) != word) for tool in members]
     if not all(actions) or len(set(actions)) < len(actions):
         actions = [tool["name"] for tool in members]
     return [
@@ -98,7 +98,7 @@ def _mergeable(tool: Json) -> bool:
 def _compatible(first: Json, second: Json) -> bool:
     """Whatever the two both name must accept the same values."""
     for table in ("properties", "$defs", "definitions"):
-        ours, theirs = (input_schema(tool).get(table) or {} for tool in (first, second))
+        ours, theirs = (part(tool, "inputSchema", table) for tool in (first, second))
         if any(_bare(ours[name]) != _bare(theirs[name]) for name in ours.keys() & theirs.keys()):
             return False
     return True

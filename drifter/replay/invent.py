@@ -11,6 +11,7 @@ from typing import Any
 
 from drifter.base.values import Json
 from drifter.trace import digest
+from drifter.trace.schema import number
 from drifter.trace.validate import Validator
 
 TYPES = {digest.INTEGER: ("integer", "number"), digest.FRACTION: ("number",), digest.BOOLEAN: ("boolean",)}
@@ -36,12 +37,12 @@ def candidates(token: str, form: Json) -> Iterator[Any]:
 
 def _number(rng: Random, form: Json, *, whole: bool) -> float:
     """Far above everyday numbers where the bounds allow, so that it is not mistaken for one."""
-    top = min(form.get("maximum", math.inf), form.get("exclusiveMaximum", math.inf))
-    bottom = max(form.get("minimum", -math.inf), form.get("exclusiveMinimum", -math.inf))
+    top = min(number(form, "maximum", math.inf), number(form, "exclusiveMaximum", math.inf))
+    bottom = max(number(form, "minimum", -math.inf), number(form, "exclusiveMinimum", -math.inf))
     high = min(top, max(2e9, 2 * bottom))
     low = max(bottom, high / 2 if high > 0 else 2 * high - 1)
     value = low + (high - low) * rng.uniform(0.01, 0.99)
-    step = form.get("multipleOf", 1 if whole else 0)
+    step = number(form, "multipleOf", 1 if whole else 0)
     return round(value / step) * step if step else round(value, 6)
 
 
@@ -61,4 +62,5 @@ def _text(rng: Random, kind: str, form: Json) -> str:
     if kind == digest.UUID or format_ == "uuid":
         return str(uuid.UUID(int=rng.getrandbits(128), version=4))
     text = _FORMATS.get(str(format_), "{}").format(mark)
-    return text.ljust(min(form.get("minLength", 0), 100_000), "x")[: form.get("maxLength")]
+    least, most = min(number(form, "minLength", 0), 100_000), number(form, "maxLength", 100_000)
+    return text.ljust(int(least), "x")[: int(most)]

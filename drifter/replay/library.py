@@ -103,7 +103,7 @@ class Library:
                 if recording.store == "corpus":
                     tool = self.tools[server][call.name]
                     arguments = stand_ins.arguments(call.arguments, input_schema(tool))
-                    result = stand_ins.result(call, arguments, None) if len(found) < _SAMPLES_WITH_RESULTS else None
+                    result = stand_ins.result(call, arguments, {}) if len(found) < _SAMPLES_WITH_RESULTS else None
                     call = replace(call, arguments=arguments, result=result)
                 found.append(call)
         return found

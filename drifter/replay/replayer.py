@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
-from drifter.base.values import Json, leaves
+from drifter.base.values import Json, leaves, part
 from drifter.mutate.lexicon import FAULTS
 from drifter.mutate.patch import Original, Patch
 from drifter.replay.library import Library
@@ -145,7 +145,7 @@ class Replayer:
         known |= {token: value for token, value in request.known.items() if not self._stand_ins.is_stand_in(value)}
         known |= {swap.token: swap.new for swap in match.swaps}
         tool = self.library.tools[call.server].get(call.name, {}) if call.method == CALL else {}
-        return self._stand_ins.result(call, request.values or {}, tool.get("outputSchema"))
+        return self._stand_ins.result(call, request.values or {}, part(tool, "outputSchema"))
 
     def _live_answer(self, request: Request, step: Step, original: Original) -> Answer | None:
         """The real server knows nothing of this run's writes or stand-ins, so neither may bear on the read."""

@@ -11,7 +11,7 @@ from drifter.replay.invent import TYPES, candidates, obeys
 from drifter.trace import digest
 from drifter.trace.digest import Key
 from drifter.trace.model import GET_PROMPT, READ_RESOURCE, Call, text_result
-from drifter.trace.schema import MAX_DEPTH, alternatives, properties, required
+from drifter.trace.schema import MAX_DEPTH, allowed, alternatives, listed, number, properties, required
 from drifter.trace.validate import Validator
 
 _NOT_KEPT = "(This content was not recorded.)"
@@ -48,7 +48,7 @@ class StandIns:
         found: Json = self._value(shape, schema, schema, 0, fill=False)
         return found
 
-    def result(self, call: Call, arguments: Json, schema: Json | None) -> Json | None:
+    def result(self, call: Call, arguments: Json, schema: Json) -> Json | None:
         """None if no stand-in would satisfy the schema."""
         if call.outcome == "error":
             return text_result("The tool reported an error. Its text was not recorded.", error=True)
@@ -58,8 +58,7 @@ class StandIns:
             return {"messages": [{"role": "user", "content": {"type": "text", "text": _NOT_KEPT}}]}
         shape, result = call.result or {}, dict[str, Any]()
         if "structuredContent" in shape or schema:
-            root = schema or {}
-            result["structuredContent"] = self._value(shape.get("structuredContent", {}), root, root, 0)
+            result["structuredContent"] = self._value(shape.get("structuredContent", {}), schema, schema, 0)
             if schema and not Validator.of(schema).accepts(result["structuredContent"]):
                 return None
         blocks = [self._block(block, result.get("structuredContent")) for block in shape.get("content", [])]
@@ -102,10 +101,10 @@ class StandIns:
         return made | {name: self._invented(declared.get(name), root, depth, name) for name in missing}
 
     def _array(self, shape: list[Any], form: Json, root: Json, depth: int, fill: bool) -> list[Any]:
-        leading = form.get("prefixItems") or (form["items"] if isinstance(form.get("items"), list) else [])
+        leading = listed(form, "prefixItems") or listed(form, "items")
         schemas = chain(leading, repeat(form.get("items")))
         items = [self._value(item, next(schemas), root, depth, fill=fill) for item in shape]
-        wanted = range(len(items), min(form.get("minItems", 0), 10_000) if fill else 0)
+        wanted = range(len(items), int(min(number(form, "minItems", 0), 10_000)) if fill else 0)
         return items + [self._invented(next(schemas), root, depth, str(n)) for n in wanted]
 
     def _fit(self, shape: Any, form: Json) -> int:
@@ -117,10 +116,10 @@ class StandIns:
             return 1 + sum(tags) - len(set(required(form)) - shape.keys()) if fits else -1000
         if isinstance(shape, list) or shape is None:
             return 0 if form.get("type", "array") == "array" or shape is None else -1
-        if allowed := _allowed(form):
-            return 2 if list(self._with_token(allowed, shape)) else -1
-        kinds = form.get("type") or TYPES.get(shape[0], ("string",))
-        return 1 if any(kind in kinds for kind in TYPES.get(shape[0], ("string",))) else -1
+        if choices := allowed(form):
+            return 2 if list(self._with_token(choices, shape)) else -1
+        kinds = TYPES.get(shape[0], ("string",))
+        return 1 if any(kind in str(form.get("type") or kind) for kind in kinds) else -1
 
     def _invented(self, schema: Any, root: Json, depth: int, salt: str) -> Any:
         """Something that the schema requires and the shape, being bounded, left out."""
@@ -135,8 +134,8 @@ class StandIns:
         for table in (self.known, _guessable(self._key)):
             if token in table:
                 return table[token]
-        if allowed := _allowed(form):
-            return next(self._with_token(allowed, token), allowed[0])
+        if choices := allowed(form):
+            return next(self._with_token(choices, token), choices[0])
         if token not in self._made or not obeys(self._made[token], form):
             self._made[token] = self._new(token, form)
         return self._made[token]
@@ -151,7 +150,3 @@ class StandIns:
             if mine not in _guessable(self._key) and self.originals.setdefault(mine, token) == token:
                 break
         return value
-
-
-def _allowed(form: Json) -> list[Any]:
-    return [form["const"]] if "const" in form else form.get("enum") or []

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from drifter.base.text import singular, word_set, words
-from drifter.base.values import Json
+from drifter.base.values import Json, part
 
 Risk = Literal["read", "write", "destructive", "unknown"]
 
@@ -55,8 +55,7 @@ class Classifier(Struct, frozen=True):
             return Class("destructive", "policy")
         if is_listed(self.read_only, server, name):
             return Class("read", "policy")
-        hints = (tool or {}).get("annotations")
-        hints = hints if isinstance(hints, dict) else {}
+        hints = part(tool, "annotations")
         read_only, destructive = hints.get("readOnlyHint"), hints.get("destructiveHint")
         if read_only is True:
             return Class("read", "hint")

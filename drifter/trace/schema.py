@@ -1,4 +1,7 @@
-"""Reading JSON Schemas: references, unions and arrays are looked through, to the parameters that they describe."""
+"""Reading JSON Schemas: references, unions and arrays are looked through, to the parameters that they describe.
+
+Servers send malformed schemas too, so a keyword whose value is of the wrong kind counts as absent.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -6,7 +9,7 @@ from itertools import count, islice
 from typing import Any
 from urllib.parse import unquote
 
-from drifter.base.values import Json
+from drifter.base.values import Json, part
 
 MAX_DEPTH = 8
 MAX_PARAMETERS = 2000
@@ -63,18 +66,28 @@ def variants(root: Json, schemas: list[Json], *, items: bool = False) -> list[Js
 
 
 def properties(schema: Json) -> Json:
-    found = schema.get("properties")
-    return found if isinstance(found, dict) else {}
+    return part(schema, "properties")
+
+
+def listed(schema: Json, keyword: str) -> list[Any]:
+    return found if isinstance(found := schema.get(keyword), list) else []
+
+
+def number(schema: Json, keyword: str, missing: float) -> float:
+    return found if type(found := schema.get(keyword, missing)) in (int, float) else missing
 
 
 def required(schema: Json) -> list[str]:
-    found = schema.get("required")
-    return [name for name in found if isinstance(name, str)] if isinstance(found, list) else []
+    return [name for name in listed(schema, "required") if isinstance(name, str)]
+
+
+def allowed(schema: Json) -> list[Any]:
+    """The only values that it takes, if it says."""
+    return [schema["const"]] if "const" in schema else listed(schema, "enum")
 
 
 def input_schema(tool: Json) -> Json:
-    found = tool.get("inputSchema")
-    return found if isinstance(found, dict) else {}
+    return part(tool, "inputSchema")
 
 
 class Parameter:
@@ -97,6 +110,12 @@ class Parameter:
 
     def get(self, keyword: str, missing: Any = None) -> Any:
         return next((form[keyword] for form in self.forms if keyword in form), missing)
+
+    @property
+    def allowed(self) -> list[Any]:
+        """Those of its first enum, or else each constant of its union."""
+        enums = (listed(form, "enum") for form in self.forms)
+        return next(filter(None, enums), [form["const"] for form in self.forms if "const" in form])
 
     @property
     def description(self) -> str:
@@ -174,11 +193,11 @@ def _unfolded(root: Json, schema: Any, followed: Iterator[int], depth: int) -> l
         raise _Endless
     own = {key: value for key, value in schema.items() if key not in (*BRANCHES, "$ref", "$defs", "definitions")}
     found = [own | {"type": kind} for kind in own["type"]] if isinstance(own.get("type"), list) else [own]
-    choices = [[part] for part in members(schema, "allOf")] + [members(schema, "anyOf"), members(schema, "oneOf")]
+    choices = [[one] for one in members(schema, "allOf")] + [members(schema, "anyOf"), members(schema, "oneOf")]
     if (target := resolve(root, schema.get("$ref"))) is not None:
         choices.append([target])
     for choice in filter(None, choices):
-        options = [option for part in choice for option in _unfolded(root, part, followed, depth + 1)]
+        options = [option for one in choice for option in _unfolded(root, one, followed, depth + 1)]
         merged = (_merged(one, option) for one in found for option in options)
         found = list(islice(merged, max(MAX_ALTERNATIVES, len(options))))
     return found
