@@ -95,6 +95,7 @@ def test_a_tool_is_found_on_its_own_server(space):
     "args, keywords, error, message",
     [
         (["parameter_rename"], {}, UsageError, "The agent comes first"),
+        ([None, ["tool_rename"]], {}, UsageError, "is not a name"),
         ([], {"jobs": 0}, UsageError, "`jobs` must be above 0"),
         ([], {"repeat": 3}, TypeError, "`repeats`"),
     ],
@@ -110,24 +111,19 @@ def test_a_crash_is_reported_with_its_line(recorded):
     assert "drifter run" not in str(failure.value)
 
 
-@pytest.mark.parametrize(
-    "change, code",
-    [
-        (lambda schema: schema["properties"].update(wind={"type": "number"}) or schema["required"].append("wind"), 0),
-        (lambda schema: schema["properties"].pop("sky") and schema["required"].remove("sky"), 6),
-        (lambda schema: schema["properties"].update(degrees={"type": "string"}), 6),
-    ],
-    ids=["a new key", "a key that is gone", "another type"],
-)
-def test_an_upgrade_whose_results_lose_something_cannot_pass(space, change, code):
+def test_an_upgrade_whose_results_gain_a_key_passes_and_one_that_loses_a_key_cannot(space):
     async def agent(job):
         async with mcp.Client(job.url) as client:
             return (await client.call_tool("forecast", {"city": "Oslo"})).structured_content["sky"]
 
+    def upgraded():
+        (new := space.root / "new.json").write_text(json.dumps(tools))
+        return api.run(agent, against=new, server="weather", config=space.config)
+
     space.configure(servers=[{"name": "weather", "command": [sys.executable, str(HERE / "sdk_server.py")]}])
     api.record(agent, repeats=1, config=space.config)
     tools = read_fixture(space.root / "fixtures/lend.yaml").manifests["weather"].tools
-    change(tools[0]["outputSchema"])
-    (new := space.root / "new.json").write_text(json.dumps(tools))
-    result = api.run(agent, against=new, server="weather", config=space.config)
-    assert result.exit == code and ("results do not fit" in result.headline) == bool(code)
+    tools[0]["outputSchema"]["required"].append("wind")
+    assert upgraded().exit == 0
+    del tools[0]["outputSchema"]["properties"]["sky"]
+    assert upgraded().headline.startswith("UNKNOWN: the recorded results of `forecast` do not fit")

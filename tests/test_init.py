@@ -129,3 +129,10 @@ def test_nothing_is_written_if_the_only_config_is_broken(space):
     space.config.unlink()
     (space.root / ".mcp.json").write_text('{\n  // ours\n  "mcpServers": {"a" {}}}')
     assert "line 3 column 22" in space.drifter("init", code=4).stderr and not space.config.exists()
+
+
+def test_a_server_with_an_observe_command_of_its_own_is_wired(space):
+    space.config.unlink()
+    (space.root / ".mcp.json").write_text('{"mcpServers": {"k": {"command": "kube", "args": ["observe", "--", "x"]}}}')
+    assert space.json("init", "--wire", "--yes")["edited"]
+    assert load(str(space.root)).config.servers[0].command == ["kube", "observe", "--", "x"]

@@ -11,13 +11,14 @@ from drifter import api
 from drifter.config.project import load
 from drifter.sources.personal import personal_data
 from drifter.trace.fixture import Fixture
+from drifter.trace.model import Call
 
 RENAME = ("run", "--yes", "--operator", "parameter_rename")
 FAILING = """
-import json, sys
+import json, os, sys
 sys.path.insert(0, sys.argv[1])
 from library_server import answer
-print("\\x1b[2Jstarting", file=sys.stderr, flush=True)
+print("\\x1b[2Jstarting", os.environ["API_TOKEN"], file=sys.stderr, flush=True)
 for request in (one for one in map(json.loads, sys.stdin) if "id" in one):
     refusal = {"content": [{"type": "text", "text": "no access"}], "isError": True}
     result = refusal if request["method"] == "tools/call" else answer(request["method"], {})
@@ -90,8 +91,18 @@ def test_new_personal_data_stays_out_of_an_approved_fixture_until_it_is_approved
     assert record("by ada@books.org").approved and "by ada" in fixture.read_text()
     assert record("bo@books.org").waiting and "bo@" not in fixture.read_text()
     assert [one["approved"] for one in space.json("fixture", "check")["fixtures"]] == [True, False]
-    space.drifter("fixture", "approve", "--yes")
+    assert "fixture approve lend" in space.drifter("doctor").stdout
+    space.drifter("fixture", "approve", ".drifter/pending/lend.yaml", "--yes")
     assert [(one["approved"], one["recordings"]) for one in space.json("fixture", "check")["fixtures"]] == [(True, 3)]
+    assert record("cy@books.org").waiting
+    space.configure(tasks=[{"id": "lend", "prompt": "Lend Emma."}])
+    assert "waited for approval" in " ".join(record("emma").notes)
+    space.drifter("fixture", "approve", "--yes")
+    assert "Lend Emma." in fixture.read_text() and "cy@" not in fixture.read_text()
+
+
+def test_personal_data_in_a_key_counts():
+    assert personal_data(Fixture(authored=[Call("t", {"ada@books.org": 1})])) == {("e-mail address", "ada@books.org")}
 
 
 def test_personal_data_is_counted_once_for_each_value():
@@ -111,9 +122,11 @@ def test_a_recording_that_comes_to_nothing_leaves_no_task(space):
 
 def test_a_recording_in_which_every_call_failed_says_so(space):
     space.library["command"] = [*PYTHON, "-c", FAILING, str(HERE)]
+    space.library["env"] = {"API_TOKEN": "opensesame"}
     space.configure("forgets")
     done = space.drifter("record", "--yes")
-    assert "`find_books` said: no access" in done.stdout and "drifter: `library` says: \\x1b[2Jstarting" in done.stderr
+    assert "`find_books` said: no access" in done.stdout
+    assert "drifter: `library` says: \\x1b[2Jstarting [REDACTED]" in done.stderr
 
 
 def test_a_path_in_the_prompt_holds_in_another_checkout(space):

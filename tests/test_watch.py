@@ -131,3 +131,23 @@ def test_more_discoveries_lower_the_bar():
 def test_welchs_interval_matches_the_tables():
     found = difference([1, 2, 3, 4, 5], [3, 4, 5, 6, 7])
     assert (found.low, found.high) == pytest.approx((2 - 2.306, 2 + 2.306), abs=0.002)
+
+
+def test_one_small_task_that_breaks_outright_is_never_called_steady(recorded):
+    for _ in range(3):
+        recorded.drifter("watch", "--yes", "--golden", "--jobs", 2)
+    recorded.configure("forgets")
+    assert "on course fell to 0%" in recorded.json("watch", "--yes", "--jobs", 2, code=6)["headline"]
+    assert "on course went from 100% to 0%" in recorded.json("watch", "--yes", "--jobs", 2, code=1)["headline"]
+    recorded.drifter("watch", "--html", "w.html", "report", code=1)
+    assert (recorded.root / "w.html").exists()
+
+
+def test_imported_cycles_go_by_their_dates_and_failing_assertions_need_a_baseline(space):
+    def bring(lines, *more, code=0):
+        (space.root / "log.jsonl").write_text("\n".join(json.dumps({"task": "t"} | line) for line in lines))
+        return space.json("watch", "import", "log.jsonl", *more, code=code)
+
+    bring([{"cycle": "2026-12-01"}], "--golden")
+    found = bring([{"cycle": "2026-12-20", "passed": False}, {"cycle": "2026-12-19"}], code=6)
+    assert "the assertions of `t` fail" in found["headline"]

@@ -28,8 +28,7 @@ class Adoption:
             self.server |= {"headers": headers} if headers else {}
             return
         line = [fields["command"], *fields.get("args", [])]
-        wired_by_hand = "observe" in line[:4] and "--" in line and "drifter" in " ".join(map(str, line[:4]))
-        if wired_by_hand and not as_written:
+        if entry.runs_observe and "--" in line and not as_written:  # wired by hand
             line = line[line.index("--") + 1 :]
         self.server["command"] = [self._word(str(line[n - 1]) if n else "", word, n) for n, word in enumerate(line)]
         given = fields.get("env") or {}

@@ -40,6 +40,12 @@ class Entry(Struct):
         return "http_headers" if self.toml else "headers"
 
     @property
+    def runs_observe(self) -> bool:
+        arguments = self.fields.get("args")
+        start = [self.fields.get("command"), *arguments[:6]] if isinstance(arguments, list) else []
+        return "observe" in start and "drifter" in str(start[: start.index("observe")])
+
+    @property
     def obstacle(self) -> str | None:
         """Why Drifter cannot stand in front of this server."""
         fields = self.fields

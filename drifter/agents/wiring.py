@@ -22,12 +22,8 @@ _HTTP_ONLY = ("oauth", "env_http_headers", "headersHelper", "authProviderType", 
 Edit = tuple[slice, str]
 
 
-def is_observed(entry: Entry) -> bool:
-    return isinstance(arguments := entry.fields.get("args"), list) and "observe" in arguments
-
-
 def is_wired(entry: Entry) -> bool:
-    return is_observed(entry) and MARK in entry.fields["args"]
+    return entry.runs_observe and MARK in entry.fields["args"]
 
 
 def cannot_wire(entry: Entry) -> str | None:

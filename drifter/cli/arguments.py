@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from drifter import __version__
 from drifter.base.errors import UsageError
-from drifter.cli.options import Parser, amount, flag, group, shard, takes, whole
+from drifter.cli.options import Parser, amount, flag, group, inherit_options, shard, takes, whole
 
 _OPERATORS = (
     "Operators: description_update, parameter_description_update, tool_addition, tool_integration, tool_rename, "
@@ -148,6 +148,7 @@ def _watch(parser: Parser) -> None:
     golden = action("golden", "make these cycles the golden baseline, in place of the present one")
     golden.add_argument("cycles", nargs="+", type=whole, metavar="CYCLE", help="by number")
     takes(golden, "watch:set_golden", "config json")
+    inherit_options(parser)
 
 
 def _tasks(parser: Parser) -> None:

@@ -5,7 +5,7 @@ from argparse import Namespace
 from drifter.base.errors import Exit
 from drifter.cli.console import confirm, present, show
 from drifter.config.project import load
-from drifter.report.document import Line
+from drifter.report.document import Line, notes
 from drifter.report.setup import inspections
 from drifter.sources import review
 
@@ -23,6 +23,6 @@ def approve(args: Namespace) -> int:
     if found.sound:
         show(inspections([found]), aside=True)
         confirm(args, "Have you read it, and may everyone who can read the repository see it?")
-    review.approve(project, path, found)
-    present(args, found, [Line(f"Git can now see {found.path}.", "good")])
+    told = review.approve(project, path, found)
+    present(args, found, [*notes(told), Line(f"Git can now see {found.path}.", "good")])
     return Exit.OK

@@ -171,7 +171,9 @@ def _replayable(args: Namespace) -> int:
 
     with _current(args) as store, progress("looking for turns"):
         found = inventory(store, args.project)
-    present(args, found, [*render.sheet(found), Line("Replay some with --from MODEL --to MODEL.", "dim")])
+    needs = "It takes a typed prompt that was answered with a tool call, in a folder that still exists."
+    hint = Line("Replay some with --from MODEL --to MODEL." if found.rows else needs, "dim")
+    present(args, found, [*render.sheet(found), hint])
     return Exit.OK
 
 

@@ -113,3 +113,11 @@ def takes(parser: Parser, handler: str, shared: str) -> None:
 def group(parser: Parser, *, required: bool = True) -> Callable[[str, str], Parser]:
     actions = parser.add_subparsers(metavar="ACTION", required=required)
     return lambda name, text: actions.add_parser(name, help=text, description=text, allow_abbrev=False)
+
+
+def inherit_options(parser: Parser) -> None:
+    """An option that is given before the action counts too, where the action's own default would replace it."""
+    outer = {action.dest for action in parser._actions}
+    for action in every_action(parser):
+        if action.dest in outer and action not in parser._actions:
+            action.default = argparse.SUPPRESS

@@ -42,6 +42,7 @@ def import_cycles(args: Namespace) -> int:
 def set_golden(args: Namespace) -> int:
     project = load(args.config, required=False)
     Cycles(project.folders).set_golden(set(args.cycles))
+    say(f"the golden baseline is now {count(len(set(args.cycles)), 'cycle')}.")
     return _publish(args, project)
 
 

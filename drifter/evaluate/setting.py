@@ -17,7 +17,9 @@ from drifter.evaluate.result import Rule, TaskResult
 from drifter.mutate.patch import Patch
 from drifter.replay.library import Library
 from drifter.replay.request import Request
+from drifter.sources.fixtures import waiting_room
 from drifter.sources.recordings import Sources, find_sources, open_library
+from drifter.trace.fixture import Fixture
 from drifter.trace.model import READ_RESOURCE, Call
 from drifter.trace.run import Run, Status, Step
 
@@ -46,6 +48,9 @@ class Options(Struct):
     agent: AnyAgent | None = None  # in place of the config's
 
     def __post_init__(self) -> None:
+        for given in (*self.tasks, *self.operators):
+            if not isinstance(given, str):
+                raise UsageError(f"{given!r} is not a name. Give one task as text, and each operator as an argument.")
         for name in ("repeats", "timeout", "budget", "max_wall_time", "jobs"):
             if (value := getattr(self, name)) is not None and value <= 0:
                 raise UsageError(f"`{name}` must be above 0, and is {value}.")
@@ -97,18 +102,22 @@ def prepare(
     prompt = library.shaper.scrubber.redactor.text(task.prompt)
     record = TaskResult(task.id, prompt, task.assertions, hints, _references(library), notes=list(library.stock.notes))
     own = next((fixture for fixture in reversed(sources.fixtures) if fixture.recordings), None)
-    if not (own or options.fixtures) and sources.corpus.sessions:
-        record.notes.append(
-            "It has no fixture, so it gets stand-in answers from the corpus. For real ones: "
-            f"drifter record --task-id {task.id}"
-        )
-    if own and own.prompt not in (None, library.shaper.scrubber.scrub(task.prompt)):
-        record.notes.append(
-            f"The prompt has changed since it was recorded. Record again: drifter record --task-id {task.id}"
-        )
+    by_default = bool(sources.corpus.sessions) and not options.fixtures
+    record.notes += filter(None, [_advice(project, task, own, library, from_corpus=by_default)])
     if own and all(recording.blocked for recording in own.recordings):
         record.obstacle = blocked_advice(task.id, [call.name for one in own.recordings for call in one.blocked])
     return Setting(task, library, own.date if own else None, record, Arm(agent))
+
+
+def _advice(project: Project, task: Task, own: Fixture | None, library: Library, *, from_corpus: bool) -> str | None:
+    record_it = f"drifter record --task-id {task.id}"
+    if waiting_room(project.folders, project.folders.fixture(task.id)).exists():
+        return f"Newer recordings are not used until they are approved: drifter fixture approve {task.id}"
+    if own and own.prompt not in (None, library.shaper.scrubber.scrub(task.prompt)):
+        return f"The prompt has changed since it was recorded. Record again: {record_it}"
+    if from_corpus and not own:
+        return f"It has no fixture, so it gets stand-in answers from the corpus. For real ones: {record_it}"
+    return None
 
 
 def blocked_advice(task: str, tools: list[str]) -> str:

@@ -1,10 +1,11 @@
 """A real new manifest as a candidate, and how far the old recordings can stand in for its server. Pure."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from drifter.base.text import count
+from drifter.base.text import count, quoted
 from drifter.base.values import Json, part
+from drifter.mutate.apply import edited
 from drifter.mutate.change import Change
 from drifter.mutate.diff import diff
 from drifter.mutate.patch import Patch, objects_at
@@ -24,36 +25,46 @@ class Upgrade(NamedTuple):
 def upgrade_to(tools: list[Json], subject: Subject) -> Upgrade:
     """A tool whose recorded results break its new output schema is served without one, or clients would refuse them."""
     patch = Patch(subject.tools, diff(subject.tools, tools), tools)
-    outputs = [change for change in patch.changes if change.kind == "output_changed" and change.value]
-    refused = [change for change in outputs if _refuses_a_result(patch, subject, change)]
-    risky = (change for change in outputs if change.severity == "risky")
-    lacking = [change for change in risky if change in refused or _drops_a_key(patch, subject, change)]
-    unchecked = {patch.forward(change.tool, {})[0] for change in refused}
-    served = [_without_output_schema(tool) if tool["name"] in unchecked else tool for tool in tools]
+    served, unfit = dict(patch.served), []
+    for name, calls in subject.by_tool.items():
+        successor = patch.forward(name, {})[0]
+        old, new = _old_output(patch, name), part(patch.served, successor, "outputSchema")
+        results = [part(patch.result(name, call.result), "structuredContent") for call in calls if call.result]
+        if not new or new == old:
+            continue
+        if not all(map(Validator.of(new).accepts, results)):
+            served[successor] = {key: value for key, value in served[successor].items() if key != "outputSchema"}
+        if any(_loses_something(result, old, new) for result in results if result):
+            unfit.append(name)
+    untestable = f"the recorded results of {quoted(unfit)} do not fit the new output schema" if unfit else ""
     notes = [_overview(patch.changes, subject), *_unmappable(patch, subject)]
-    untestable = f"{lacking[0]}, which its recorded results do not fit" if lacking else ""
-    notes += [f"Cannot be mapped: {untestable}. This run can find a regression, but cannot pass."] if lacking else []
-    return Upgrade(Patch(subject.tools, patch.changes, served), notes, untestable)
+    notes += [f"Cannot be mapped: {untestable}. This run can find a regression, but cannot pass."] if unfit else []
+    return Upgrade(Patch(subject.tools, patch.changes, list(served.values())), notes, untestable)
 
 
-def _without_output_schema(tool: Json) -> Json:
-    return {key: value for key, value in tool.items() if key != "outputSchema"}
+def _old_output(patch: Patch, name: str) -> Json:
+    """The recorded output schema, with its keys under their new names."""
+    renames = [change for change in patch.changes if (change.tool, change.kind) == (name, "result_renamed")]
+    return part(edited(patch.originals[name], renames), "outputSchema")
 
 
-def _results(patch: Patch, subject: Subject, change: Change) -> list[Json]:
-    calls = subject.by_tool.get(change.tool, ())
-    return [part(patch.result(call.name, call.result), "structuredContent") for call in calls if call.result]
+def _loses_something(result: Json, old: Json, new: Json) -> bool:
+    """Whether the new server would give less than this result, or other values. That it gives more is no loss."""
+    if Validator.of(old).accepts(result) and not Validator.of(_asking_nothing(new)).accepts(result):
+        return True
+    before, after = ({one.path for one in Parameter.of(schema).descendants()} for schema in (old, new))
+    before = before if old or not after else {(key,) for key in result}
+    return any(path[-1] in holder for path in before - after for holder in objects_at(result, path[:-1]))
 
 
-def _refuses_a_result(patch: Patch, subject: Subject, change: Change) -> bool:
-    return not all(map(Validator.of(change.value).accepts, _results(patch, subject, change)))
-
-
-def _drops_a_key(patch: Patch, subject: Subject, change: Change) -> bool:
-    schemas = part(patch.originals[change.tool], "outputSchema"), change.value
-    old, new = ({one.path for one in Parameter.of(schema).descendants()} for schema in schemas)
-    results = _results(patch, subject, change)
-    return any(path[-1] in holder for path in old - new for holder in objects_at(results, path[:-1]))
+def _asking_nothing(schema: Any) -> Any:
+    """The schema with no key required. Branches may then overlap, so one that fits is enough."""
+    if isinstance(schema, list):
+        return [_asking_nothing(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    kept = ((key, value) for key, value in schema.items() if key != "required" or not isinstance(value, list))
+    return {"anyOf" if key == "oneOf" else key: _asking_nothing(value) for key, value in kept}
 
 
 def _overview(changes: list[Change], subject: Subject) -> str:

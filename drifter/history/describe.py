@@ -28,7 +28,8 @@ _TOPICS = {
 
 def described(store: Store, incident: Incident, trace: Trace, sources: Sequence[Path]) -> Incident:
     before, after = incident.before or 0, incident.after or 0
-    incident.text = f"{trace.title} went from {amount(before, trace.is_rate)} to {amount(after, trace.is_rate)}"
+    was, now = amount(before, trace.metric.is_rate), amount(after, trace.metric.is_rate)
+    incident.text = f"{trace.title} went from {was} to {now}"
     incident.version = store.one(_COMMONEST_VERSION, since=incident.since, until=shifted(incident.since, 3))
     excess = sum((day.point.plain - before) * day.trials for day in trace.days if incident.covers(day.day))
     if trace.metric.cost:

@@ -69,7 +69,7 @@ def scan(traces: list[Trace], incidents: list[Incident]) -> list[tuple[Incident,
 
 def _first_unexplained(trace: Trace, known: list[Incident], bar: float) -> Incident | None:
     usual: list[Day] = []
-    series = Series(change.RATE if trace.is_rate else change.AMOUNT)
+    series = Series(change.RATE if trace.metric.is_rate else change.AMOUNT)
     for index, day in enumerate(trace.days):
         covering = next((one for one in known if one.state != "dismissed" and one.covers(day.day)), None)
         if covering and covering.state != "accepted":
@@ -104,7 +104,7 @@ def _dated(trace: Trace, usual: list[Day], following: list[Day], onset: int) -> 
     before, after = _level(usual[max(0, onset - MEMORY) : onset]), _level(usual[onset:])
     if following and abs(_level(following) - after) < abs(_level(following) - before):
         days = days + following
-    series = Series(change.RATE if trace.is_rate else change.AMOUNT, [day.point for day in days])
+    series = Series(change.RATE if trace.metric.is_rate else change.AMOUNT, [day.point for day in days])
     latest = days.index(usual[-1])
     start = min(series.onset_after(max(1, latest - 14)), latest)
     incident = Incident(0, trace.metric.kind, days[start].day, scope=trace.scope, key=trace.key)

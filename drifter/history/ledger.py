@@ -1,11 +1,12 @@
 """The incidents that the store remembers, and the user's edits to them."""
 
 import time
+from datetime import date
 
 import msgspec
 
 from drifter.base.errors import UsageError, suggest
-from drifter.history.incidents import Incident, next_id
+from drifter.history.incidents import Incident, next_id, shifted
 from drifter.history.metrics import METRICS
 from drifter.history.store import Store
 
@@ -39,6 +40,8 @@ def find_incident(incidents: list[Incident], number: int) -> Incident:
 def add_incident(store: Store, kind: str, since: str, until: str | None) -> Incident:
     if kind not in KINDS:
         raise UsageError(f"`{kind}` is not a kind of incident. {suggest(kind, KINDS)}")
+    if since > shifted(date.today().isoformat(), 1):
+        raise UsageError(f"{since} is in the future. Give the first day of the incident.")
     if until and until <= since:
         raise UsageError("--until is the first day after the incident, so it must come after its start.")
     with store.writing():

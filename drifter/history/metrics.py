@@ -8,8 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from drifter.history.store import Store
-from drifter.stats import points
-from drifter.stats.points import Point
+from drifter.stats.points import Point, clustered_amounts, clustered_rates
 
 WINDOW = 120  # days of use
 _LEAST_IN_A_SHARE = 20
@@ -24,6 +23,10 @@ class Metric(NamedTuple):
     ratio: float  # and as a factor
     form: str = "rate"  # or share (of a scope's trials), amount, or level (an amount, set against its key's usual one)
     cost: str = ""  # what an excess is counted in
+
+    @property
+    def is_rate(self) -> bool:
+        return self.form in ("rate", "share")
 
 
 def _of(
@@ -97,10 +100,6 @@ class Trace(Struct):
     def title(self) -> str:
         return self.metric.title.format(scope=self.scope, key=self.key)
 
-    @property
-    def is_rate(self) -> bool:
-        return self.metric.form in ("rate", "share")
-
 
 Sessions = dict[str, list[tuple[float, float]]]  # by day: each session's total and trials
 
@@ -138,8 +137,7 @@ def _traces(metric: Metric, rows: list[tuple[str, str, str, str, float, float]])
             groups[scope, ""][day].append((total * factors.get(key, 1), trials))
     for (scope, key), sessions in sorted(groups.items()):
         clusters = list(sessions.values())
-        is_rate = metric.form in ("rate", "share")
-        found = points.clustered_rates(clusters) if is_rate else points.clustered_amounts(clusters, metric.points)
+        found = clustered_rates(clusters) if metric.is_rate else clustered_amounts(clusters, metric.points)
         days = (Day(day, point, *_sizes(sessions[day])) for day, point in zip(sessions, found, strict=True))
         yield Trace(metric, scope, key, sorted(days))
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from drifter.base.values import Json
+from drifter.base.values import Json, part
 from drifter.replay.fresh import always_different
 from drifter.replay.request import Request, Rules
 from drifter.replay.standin import StandIns
@@ -103,7 +103,8 @@ class Library:
                 if recording.store == "corpus":
                     tool = self.tools[server][call.name]
                     arguments = stand_ins.arguments(call.arguments, input_schema(tool))
-                    result = stand_ins.result(call, arguments, {}) if len(found) < _SAMPLES_WITH_RESULTS else None
+                    is_early = len(found) < _SAMPLES_WITH_RESULTS
+                    result = stand_ins.result(call, arguments, part(tool, "outputSchema")) if is_early else None
                     call = replace(call, arguments=arguments, result=result)
                 found.append(call)
         return found

@@ -6,8 +6,9 @@ import platform
 from typing import TYPE_CHECKING
 
 from drifter.base.errors import Exit
-from drifter.base.text import clip, count, glimpse
+from drifter.base.text import amount, clip, count, glimpse, sentence
 from drifter.base.values import Json
+from drifter.history.metrics import METRICS
 from drifter.report.document import Block, Chart, Fold, Heading, Line, Table, notes
 from drifter.report.verdict import verdict_line
 
@@ -83,10 +84,15 @@ def incident_list(incidents: list[Incident]) -> list[Block]:
 
 def draft(incident: Incident, sheets: list[Sheet]) -> list[Block]:
     """The incident's own text may name a tool or server, so only its kind and size are given."""
-    size = "" if incident.before is None else f" The measure went from {incident.before:.3g} to {incident.after:.3g}."
+    story = f"Found in one user's transcripts, on {platform.system()} {platform.machine()}."
+    if incident.before is not None and incident.after is not None:
+        metric = next(metric for metric in METRICS if metric.kind == incident.kind)
+        before, after = (amount(value, metric.is_rate) for value in (incident.before, incident.after))
+        story += " " + sentence(f"{metric.title.format(scope='X', key='Y')} went from {before} to {after}")
+    story += f" That is {incident.cost}." if incident.cost else ""
     return [
         Heading(f"{incident.kind} since {incident.since}, on Claude Code {incident.version or 'of unknown version'}"),
-        Line(f"Found in one user's transcripts, on {platform.system()} {platform.machine()}.{size} {incident.cost}"),
+        Line(story),
         *map(Line, incident.details),
         *(block for one in sheets for block in sheet(one)),
     ]

@@ -36,7 +36,7 @@ def plan_edits(found: Found, config: Path, servers: list[str] | None, notes: lis
         if servers is None:
             wanted = abandoned or owner == config
         else:
-            wanted = entry.name in servers and (abandoned or not wiring.is_observed(entry))
+            wanted = entry.name in servers and (abandoned or not entry.runs_observe)
             if wanted and (reason := wiring.cannot_wire(original) or clash(original, namesakes)):
                 notes.append(f"`{entry.name}` in {entry.path} was not wired: {reason}.")
                 continue

@@ -42,19 +42,35 @@ def add(folders: Folders, path: Path, new: Fixture) -> Added:
         elif not is_hidden(path) and (found := personal_data(new)) and found - personal_data(fixture):
             path = waiting_room(folders, path)
             fixture = read_if_there(folders, path)
-        return merge(folders, path, fixture, new)
+        added = merge(folders, path, fixture, new)
+        waiting = waiting_room(folders, path)
+        if waiting != path and (what := _outdated(read_if_there(folders, waiting), new)):
+            kept = _set_aside(folders, waiting)
+            added.notes.append(f"{what} changed, so the recordings that waited for approval are now in {kept}.")
+            waiting.unlink()
+        return added
+
+
+def _outdated(old: Fixture, new: Fixture) -> str | None:
+    """What has changed since the old recordings, if anything."""
+    for name, manifest in old.manifests.items() if old.recordings else ():
+        if not manifest.same_version(new.manifests.get(name, manifest)):
+            return f"The tools of `{name}` have"
+    return "The prompt has" if old.recordings and (old.prompt or "") != (new.prompt or "") else None
+
+
+def _set_aside(folders: Folders, path: Path) -> Path:
+    kept = folders.store / "replaced" / f"{path.stem}-{datetime.now(UTC):%Y%m%dT%H%M%S%f}.yaml"
+    write_atomically(kept, path.read_bytes())
+    return kept.relative_to(folders.root)
 
 
 def merge(folders: Folders, path: Path, fixture: Fixture, new: Fixture) -> Added:
     """`fixture` is what the file holds. It starts anew if the prompt or a server's tools have changed."""
     added = Added(path)
-    changed = [name for name, old in fixture.manifests.items() if not old.same_version(new.manifests.get(name, old))]
-    if fixture.recordings and (changed or (fixture.prompt or "") != (new.prompt or "")):
-        kept = folders.store / "replaced" / f"{path.stem}-{datetime.now(UTC):%Y%m%dT%H%M%S%f}.yaml"
-        write_atomically(kept, path.read_bytes())
-        what = f"The tools of `{changed[0]}` have" if changed else "The prompt has"
-        where = kept.relative_to(folders.root)
-        added.notes.append(f"{what} changed, so the fixture starts anew. The old one is in {where}.")
+    if what := _outdated(fixture, new):
+        kept = _set_aside(folders, path)
+        added.notes.append(f"{what} changed, so the fixture starts anew. The old one is in {kept}.")
         fixture = Fixture(authored=fixture.authored)
     known = {_request(call) for recording in fixture.recordings for call in recording.calls}
     added.new_requests = len({_request(call) for call in new.calls} - known)

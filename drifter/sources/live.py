@@ -1,6 +1,7 @@
 """Reaching the real servers."""
 
 import contextlib
+import os
 import subprocess
 import threading
 from typing import Literal
@@ -11,10 +12,25 @@ from drifter.base.values import Json, part
 from drifter.config.launch import Launch
 from drifter.config.project import Project
 from drifter.trace.model import CALL
+from drifter.trace.redact import Redactor, secrets_given
 from drifter.trace.shape import canonical
 from drifter.wire import message as rpc
 from drifter.wire.client import Client
 from drifter.wire.peer import Child, Connect, Emit
+
+
+class _Log:
+    """Passes on a server's stderr under its name, and without its secrets."""
+
+    def __init__(self, launch: Launch) -> None:
+        self._name, self._in_key = launch.name, False
+        self._redactor = Redactor(secrets_given({**os.environ, **launch.settings}, launch.command))
+
+    def __call__(self, data: bytes) -> None:
+        line = data.decode(errors="replace").rstrip()
+        if not self._in_key:
+            say(f"`{self._name}` says: {self._redactor.text(line)}")
+        self._in_key = (self._in_key or "PRIVATE KEY-----" in line) and "-----END" not in line
 
 
 def connector(launch: Launch, stderr: Literal["labelled", "passed on", "dropped"] = "dropped") -> Connect:
@@ -26,7 +42,7 @@ def connector(launch: Launch, stderr: Literal["labelled", "passed on", "dropped"
 
     def start(emit: Emit) -> Child:
         tree = Tree(launch.command, launch.env, launch.cwd, stderr=sink)
-        return Child(tree, emit, lambda line: say(f"`{launch.name}` says: {line.decode(errors='replace').rstrip()}"))
+        return Child(tree, emit, _Log(launch))
 
     return start
 

@@ -25,7 +25,9 @@ def personal_data(fixture: Fixture) -> set[tuple[str, str]]:
 
 
 def _text_of(contents: Iterable[Any]) -> str:
-    return "\n".join(dict.fromkeys(str(value) for content in contents for _, value in leaves(content)))
+    """Keys can be data too."""
+    pieces = (piece for content in contents for path, value in leaves(content) for piece in (*path, value))
+    return "\n".join(dict.fromkeys(map(str, pieces)))
 
 
 def _whole(found: re.Match[str]) -> str:

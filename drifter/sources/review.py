@@ -35,7 +35,8 @@ class Inspection(Struct):
 def fixture_named(project: Project, name: str | None) -> Path:
     """`name` is a file, or a task's id."""
     if name and os.path.isfile(name):
-        return Path(name)
+        waits = Path(name).resolve() == fixtures.waiting_room(project.folders, Path(name)).resolve()
+        return Path(os.path.relpath(project.folders.fixtures / Path(name).name)) if waits else Path(name)
     known = [path.stem for path in project.folders.fixtures.glob("*.yaml")]
     return Path(os.path.relpath(project.folders.fixture(choose("fixture", name, known, "its task's id"))))
 
@@ -72,16 +73,18 @@ def _secrets(fixture: Fixture, text: str, redactor: Redactor) -> list[str]:
     return list(dict.fromkeys(places)) or (["a manifest or a comment"] if redactor.unnamed(text) != text else [])
 
 
-def approve(project: Project, path: Path, found: Inspection) -> None:
-    """`found` is about the fixture at this path, or about the recordings that wait to join it."""
+def approve(project: Project, path: Path, found: Inspection) -> list[str]:
+    """`found` is about the fixture at this path, or about the recordings that wait to join it. Returns notes."""
+    notes = []
     if found.error:
         raise UsageError(found.error)
     if found.secrets:
         raise UsageError(f"{found.path} holds a secret, in {found.secrets[0]}. Replace it with [REDACTED] first.")
     with project_lock(project.folders.store):
         if (read := Path(found.path)) != path:
-            fixtures.merge(project.folders, path, read_fixture(path), read_fixture(read))
+            notes = fixtures.merge(project.folders, path, read_fixture(path), read_fixture(read)).notes
             read.unlink()
         fixtures.set_hidden(path, hidden=False)
     shutil.copymode(path.with_name(".gitignore"), path)
     found.path, found.approved = str(path), True
+    return notes

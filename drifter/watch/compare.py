@@ -1,7 +1,7 @@
 """The latest cycle against the golden ones and against the recent ones. Pure, so equal data give equal reports."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from itertools import pairwise
@@ -80,6 +80,12 @@ class Trace(Struct):
         least = self.size if unit is None else max(unit, self.size * min(abs(shift.before), abs(shift.after)))
         return abs(moved) >= least and (self.series.points[-1].plain - shift.before) * moved > moved**2 / 4
 
+    def has_collapsed(self) -> bool:
+        """Whether a task's outcome fell by 50 points, on evidence that would do if this were the only signal."""
+        golden, latest = self.series.level(range(self.golden)), self.series.points[-1].plain
+        fell = self.signal.per_task and golden - latest >= 0.5
+        return fell and any(shift.evidence >= math.log(20) for shift in self.shifts().values())
+
 
 def drifting(traces: list[Trace]) -> dict[int, dict[str, Shift]]:
     """By the index of each trace that alerts, the references against which it does."""
@@ -109,6 +115,8 @@ def compare(cycles: list[Cycle], golden: set[int], floor: float, sizes: Mapping[
     result.tracks = [_track(trace) for trace in traces]
     if len(reference) < 3:
         result.notes.append("With fewer than three golden cycles, only a large change can be told from a wobble.")
+    if failing := _failing(latest):
+        result.notes.append(f"The assertions of {quoted(sorted(failing)[:5])} fail in most runs of this cycle.")
     if not later:
         size = count(len(golden), "cycle")
         return _ended(result, Exit.OK, f"GOLDEN: cycle {latest.number} is in the baseline of {size}.")
@@ -116,9 +124,11 @@ def compare(cycles: list[Cycle], golden: set[int], floor: float, sizes: Mapping[
     if result.alerts:
         more = f", and {count(len(result.alerts) - 1, 'more signal')} moved" if len(result.alerts) > 1 else ""
         return _ended(result, Exit.BEHAVIOR, f"DRIFT: {result.alerts[0].text}{more}.")
-    if gap := _gap(reference, later):
+    if gap := _gap(reference, later) or _suspicion(traces):
         return _ended(result, Exit.INCONCLUSIVE, f"UNKNOWN: {gap}.")
-    return _ended(result, Exit.OK, f"NO DRIFT: cycle {latest.number} agrees with the golden and the recent cycles.")
+    return _ended(
+        result, Exit.OK, f"NO DRIFT: cycle {latest.number} differs from the earlier ones by no more than chance."
+    )
 
 
 def _ended(result: Watched, code: Exit, headline: str) -> Watched:
@@ -130,11 +140,29 @@ def _tasks(*cycles: Cycle) -> set[str]:
     return {sample.task for cycle in cycles for sample in cycle.samples}
 
 
+def _failing(cycle: Cycle) -> set[str]:
+    """The tasks whose assertions failed more often than they held."""
+    balance = Counter[str]()
+    for sample in cycle.samples:
+        balance[sample.task] += {True: 1, False: -1, None: 0}[sample.held]
+    return set(-balance)
+
+
 def _gap(reference: list[Cycle], later: list[Cycle]) -> str | None:
     if new := _tasks(later[-1]) - _tasks(*reference):
         return f"no golden cycle holds {quoted(sorted(new)[:5])}. Add one: drifter watch --golden"
+    asserted = {sample.task for cycle in reference for sample in cycle.samples if sample.held is not None}
+    if unmeasured := _failing(later[-1]) - asserted:
+        return f"the assertions of {quoted(sorted(unmeasured)[:5])} fail, and no golden cycle says if they ever held"
     if later[-1].imported and (lost := _tasks(reference[-1]) - _tasks(later[-1])):
         return f"the cycle is partial: it lacks {quoted(sorted(lost)[:5])}"
+    return None
+
+
+def _suspicion(traces: list[Trace]) -> str | None:
+    for trace in filter(Trace.has_collapsed, traces):
+        where, level = f" in {trace.group}" if trace.group else "", trace.series.points[-1].plain
+        return f"{trace.signal.name} fell to {level:.0%}{where}, but too few runs show it yet. Run another cycle"
     return None
 
 

@@ -50,6 +50,10 @@ class Cycle(Struct):
     number: int = 0
 
     @property
+    def may_be_golden(self) -> bool:
+        return not (self.flaw or self.violations)
+
+    @property
     def flaw(self) -> str:
         """Why the cycle can tell nothing, if so."""
         failed = sum(sample.run.ending != "finished" for sample in self.samples)
@@ -83,10 +87,10 @@ class Cycles:
         return {int(word) for word in re.findall(rb"\d+", read_bytes(path))} if path.exists() else set()
 
     def set_golden(self, numbers: set[int]) -> None:
-        usable = [str(cycle.number) for cycle in self.read() if not cycle.flaw]
+        usable = [str(cycle.number) for cycle in self.read() if cycle.may_be_golden]
         for number in numbers:
             if str(number) not in usable:
-                raise UsageError(f"There is no usable cycle {number}. {suggest('', usable)}")
+                raise UsageError(f"Cycle {number} is missing, partial or unsafe. {suggest('', usable)}")
         self._write_golden(numbers)
 
     def _write_golden(self, numbers: set[int]) -> None:
@@ -99,7 +103,7 @@ class Cycles:
                 cycle.number = number
                 write_atomically(self._folder / f"cycle-{number:06}.json", msgspec.json.encode(cycle))
             if golden:
-                self._write_golden(self.golden() | {one.number for one in cycles if not (one.flaw or one.violations)})
+                self._write_golden(self.golden() | {one.number for one in cycles if one.may_be_golden})
 
 
 def _read(path: Path) -> Cycle:

@@ -1,5 +1,6 @@
 """Cycles that were logged elsewhere, as JSON Lines with one run on each."""
 
+import contextlib
 from collections import defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -59,7 +60,7 @@ def import_cycles(project: Project, path: Path, *, golden: bool) -> int:
                 f"Cycle `{name}` was imported with {sizes[name]} runs, and now has {len(runs)}. Rename it."
             )
     new = [_cycle(project, name, runs, embed) for name, runs in logged.items() if name not in sizes]
-    if all(run.time for runs in logged.values() for run in runs):
+    if all(_time_of(runs[0]) for runs in logged.values()):
         new.sort(key=lambda cycle: cycle.time.replace(tzinfo=cycle.time.tzinfo or UTC))
     store.add(new, golden=golden)
     if golden:
@@ -67,8 +68,16 @@ def import_cycles(project: Project, path: Path, *, golden: bool) -> int:
     return len(new)
 
 
+def _time_of(run: _Logged) -> datetime | None:
+    """A cycle's name may be its date."""
+    with contextlib.suppress(ValueError):
+        return run.time or datetime.fromisoformat(run.cycle)
+    return None
+
+
 def _cycle(project: Project, name: str, runs: list[_Logged], embed: Embedder | None) -> Cycle:
-    cycle = Cycle(VERSION, runs[0].time or datetime.now(UTC), [], imported=name, embedder=embed.id if embed else "")
+    cycle = Cycle(VERSION, _time_of(runs[0]) or datetime.now(UTC), [], imported=name)
+    cycle.embedder = embed.id if embed else ""
     classifier = classifier_of(project)
     for logged in runs:
         run = logged.as_run()
