@@ -13,6 +13,7 @@ VERSIONS = {
     "dedrift": "0.5.*",
     "ccdrift": "0.30.*",
 }
+SCRIPTS = ("proxy", "replay", "differential", "verdict", "calibration", "watch", "history", "commands")
 DIFFERENTIAL = [ROOT / ".tools/npm/node_modules/.bin", "--cassette", peer("mcp-cassette")]
 
 for name, version in VERSIONS.items():
@@ -20,16 +21,7 @@ for name, version in VERSIONS.items():
         subprocess.run([os.environ.get("PEER_PYTHON", "python3.12"), "-m", "venv", PEERS / name], check=True)
         subprocess.run([peer(name, "pip"), "install", "--quiet", f"{name}=={version}"], check=True)
 
-for name in sys.argv[1:] or (
-    "proxy",
-    "replay",
-    "differential",
-    "verdict",
-    "calibration",
-    "watch",
-    "history",
-    "commands",
-):
+for name in sys.argv[1:] or SCRIPTS:
     print(f"## {name}\n", flush=True)
     script = [sys.executable, ROOT / f"benchmarks/{name}.py", *(DIFFERENTIAL if name == "differential" else [])]
     subprocess.run([ROOT / "tests/support/offline", f"PEERS={PEERS}", *script], check=True)

@@ -40,7 +40,8 @@ class Plan(Struct):
         rule, tasks = self.result.rule, (task for task in self.result.tasks if not task.obstacle)
         sizes = [size for task in tasks if (size := sum(one.applies for one in task.comparisons))]
         most = sum((size + 1) * rule.most for size in sizes)
-        return min(sum(rule.least + size * runs_to_pass(rule) for size in sizes), most) if rule.adaptive else most, most
+        fewest = sum(rule.least + size * runs_to_pass(rule) for size in sizes) if rule.adaptive else most
+        return min(fewest, most), most
 
 
 def make_plan(project: Project, options: Options) -> Plan:
