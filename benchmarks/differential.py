@@ -110,7 +110,7 @@ def varied(calls, rng, make):
 
 def answers(command, calls, env=None, url=""):
     """The text of each result, or None where there was none."""
-    with Client(connector(Launch("server", command, url, env or {}, {}, None), quiet=True), "server") as client:
+    with Client(connector(Launch("server", command, url, env or {}, {}, None)), "server") as client:
         results = [client.ask("tools/call", {"name": name, "arguments": given}).get("result") for name, given in calls]
     kept = [r and [r["content"], r.get("structuredContent"), bool(r.get("isError"))] for r in results]
     return [
