@@ -68,6 +68,8 @@ def _asking_nothing(schema: Any) -> Any:
 
 
 def _overview(changes: list[Change], subject: Subject) -> str:
+    if not changes:
+        return "The upgrade changes nothing in the tools."
     felt = [change for change in changes if change.severity != "safe" and subject.touched(change)]
     felt.sort(key=lambda change: (change.severity != "breaking", change.kind == "description_changed"))
     if not felt:
