@@ -56,7 +56,7 @@ def conclude(result: Result, classifier: Classifier) -> Result:
 def summed_up(result: Result) -> Result:
     """The exit code, headline and cost, from tasks that are judged already."""
     findings: list[tuple[Exit, str]] = []
-    several = len({task.id for task in result.tasks}) > 1
+    several = len(result.by_task()) > 1
     for task in result.tasks:
         name = f"{task.id}, " if several else ""
         for one in task.safety.violations:

@@ -1,4 +1,4 @@
-"""Telling whether two experiments, or two agents, are the same."""
+"""Telling whether two experiments have the same inputs."""
 
 import hashlib
 import os

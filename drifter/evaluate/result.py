@@ -131,3 +131,10 @@ class Result(Struct):
     headline: str = ""
     cost: Cost = field(default_factory=Cost)
     notes: list[str] = []
+
+    def by_task(self) -> dict[str, list[TaskResult]]:
+        """A task that was shared out over shards comes once for each."""
+        found: dict[str, list[TaskResult]] = {}
+        for task in self.tasks:
+            found.setdefault(task.id, []).append(task)
+        return found

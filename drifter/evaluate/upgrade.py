@@ -29,9 +29,9 @@ def upgrade_to(tools: list[Json], subject: Subject) -> Upgrade:
     for name, calls in subject.by_tool.items():
         successor = patch.forward(name, {})[0]
         old, new = _old_output(patch, name), part(patch.served, successor, "outputSchema")
-        results = [part(patch.result(name, call.result), "structuredContent") for call in calls if call.result]
         if not new or new == old:
             continue
+        results = [part(patch.result(name, call.result), "structuredContent") for call in calls if call.result]
         if not all(map(Validator.of(new).accepts, results)):
             served[successor] = {key: value for key, value in served[successor].items() if key != "outputSchema"}
         if any(_loses_something(result, old, new) for result in results if result):

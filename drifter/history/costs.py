@@ -83,17 +83,18 @@ def cost(store: Store, views: list[str], since: str, *, private: bool) -> Summar
 
 def around(store: Store, day: str) -> Summary:
     """A week on each side of a date, as the median and range of its days. It gives no verdict."""
-    before, earlier = _week(store, shifted(day, -7))
-    after, later = _week(store, day)
+    known = prices(store)
+    before, earlier = _week(store, known, shifted(day, -7))
+    after, later = _week(store, known, day)
     rows: list[list[Cell]] = [[name, before[name], after[name]] for name in before]
     sheet = Sheet(f"Around {day}", ["", "the week before", "the week from it"], rows)
     return Summary({}, [sheet], list(dict.fromkeys(earlier + later)))
 
 
-def _week(store: Store, first: str) -> tuple[dict[str, str], list[str]]:
+def _week(store: Store, known: dict[str, list[float]], first: str) -> tuple[dict[str, str], list[str]]:
     """Its figures, and what is withheld."""
     span = {"since": first, "until": shifted(first, 7)}
-    spending, withheld = _spending(store, prices(store), "day", span)
+    spending, withheld = _spending(store, known, "day", span)
     counts = "sum(kind = 'prompt'), sum(kind = 'compaction')"
     events = store.rows(f"SELECT day, {counts} FROM events WHERE {SPAN} GROUP BY 1", **span)
     sizes = f"avg(input + written + read), {COLUMNS['responses']['start tokens']}"

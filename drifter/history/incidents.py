@@ -9,7 +9,6 @@ from typing import Literal
 from msgspec import Struct
 
 from drifter.history.metrics import Day, Metric, Trace
-from drifter.stats import change
 from drifter.stats.change import Series
 
 LEAST_DAYS, MEMORY, NEW_NORMAL_AFTER = 5, 28, 30
@@ -69,7 +68,7 @@ def scan(traces: list[Trace], incidents: list[Incident]) -> list[tuple[Incident,
 
 def _first_unexplained(trace: Trace, known: list[Incident], bar: float) -> Incident | None:
     usual: list[Day] = []
-    series = Series(change.RATE if trace.metric.is_rate else change.AMOUNT)
+    series = Series(trace.metric.scale)
     for index, day in enumerate(trace.days):
         covering = next((one for one in known if one.state != "dismissed" and one.covers(day.day)), None)
         if covering and covering.state != "accepted":
@@ -104,7 +103,7 @@ def _dated(trace: Trace, usual: list[Day], following: list[Day], onset: int) -> 
     before, after = _level(usual[max(0, onset - MEMORY) : onset]), _level(usual[onset:])
     if following and abs(_level(following) - after) < abs(_level(following) - before):
         days = days + following
-    series = Series(change.RATE if trace.metric.is_rate else change.AMOUNT, [day.point for day in days])
+    series = Series(trace.metric.scale, [day.point for day in days])
     latest = days.index(usual[-1])
     start = min(series.onset_after(max(1, latest - 14)), latest)
     incident = Incident(0, trace.metric.kind, days[start].day, scope=trace.scope, key=trace.key)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from drifter.history.store import Store
+from drifter.stats.change import AMOUNT, RATE, Scale
 from drifter.stats.points import Point, clustered_amounts, clustered_rates
 
 WINDOW = 120  # days of use
@@ -27,6 +28,10 @@ class Metric(NamedTuple):
     @property
     def is_rate(self) -> bool:
         return self.form in ("rate", "share")
+
+    @property
+    def scale(self) -> Scale:
+        return RATE if self.is_rate else AMOUNT
 
 
 def _of(

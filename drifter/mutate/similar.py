@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache
 from itertools import chain, pairwise
 
@@ -32,7 +32,7 @@ def pair_up(
     veto: Callable[[str, str], bool] = lambda *_: False,
 ) -> dict[str, str]:
     """Each old name's new one. Best matches go first, each name is used once, and a score under 0.5 is no match."""
-    scored = [(score(old, new), old, new) for old, shortlist in _shortlists(gone, came) for new in shortlist]
+    scored = [(score(old, new), old, new) for old, shortlist in _shortlists(gone, came).items() for new in shortlist]
     chosen, taken = dict[str, str](), set[str]()
     for likeness, old, new in sorted(scored, key=lambda one: -one[0]):
         if likeness >= 0.5 and old not in chosen and new not in taken and not veto(old, new):
@@ -41,19 +41,19 @@ def pair_up(
     return {old: chosen[old] for old in gone if old in chosen}
 
 
-def _shortlists(gone: Mapping[str, Clues], came: Mapping[str, Clues]) -> Iterator[tuple[str, list[str]]]:
+def _shortlists(gone: Mapping[str, Clues], came: Mapping[str, Clues]) -> dict[str, list[str]]:
     """Among many newcomers, only those that share the most of a thing's rarest clues are worth scoring."""
-    holders = defaultdict(list)
+    if len(came) <= _SHORTLIST:
+        return {old: list(came) for old in gone}
+    holders, found = defaultdict(list), {}
     for name, clues in came.items():
         for clue in clues:
             holders[clue].append(name)
     for old, clues in gone.items():
-        if len(came) <= _SHORTLIST:
-            yield old, list(came)
-        else:
-            rarest = sorted(sorted(clues & holders.keys()), key=lambda clue: len(holders[clue]))[:_CLUES]
-            votes = Counter(chain.from_iterable(holders[clue][:_MOST_HOLDERS] for clue in rarest))
-            yield old, [name for name, _ in votes.most_common(_SHORTLIST)]
+        rarest = sorted(sorted(clues & holders.keys()), key=lambda clue: len(holders[clue]))[:_CLUES]
+        votes = Counter(chain.from_iterable(holders[clue][:_MOST_HOLDERS] for clue in rarest))
+        found[old] = [name for name, _ in votes.most_common(_SHORTLIST)]
+    return found
 
 
 def renamed_tools(old: dict[str, Json], new: dict[str, Json], gone: list[str], came: list[str]) -> dict[str, str]:

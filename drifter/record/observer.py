@@ -1,7 +1,6 @@
 """The boundary between forwarding and recording: nothing that goes wrong on this side reaches the wire."""
 
 import contextlib
-import os
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -113,11 +112,11 @@ class Observer:
     def _shaper(self) -> "Shaper":
         from drifter.trace.digest import load_key
         from drifter.trace.normalise import Scrubber
-        from drifter.trace.redact import Redactor, secrets_given
+        from drifter.trace.redact import Redactor
         from drifter.trace.shape import Shaper
 
         self._root.stat()  # a project that has moved must not be made again in its old place
         if self._store in self._runs.parents:
             private_folder(self._store)
-        redactor = Redactor(secrets_given({**os.environ, **self._server.settings}, self._server.command))
+        redactor = Redactor.for_server(self._server.settings, self._server.command)
         return Shaper(load_key(self._store, create=True), Scrubber(str(self._root), redactor))

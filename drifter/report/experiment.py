@@ -30,9 +30,7 @@ _STATUS = {
 def experiment(result: Result) -> list[Block]:
     unknown = result.headline.startswith("UNKNOWN")  # --allow-inconclusive changes the exit code alone
     blocks: list[Block] = [verdict_line(result.headline, Exit.INCONCLUSIVE if unknown else result.exit)]
-    parts: dict[str, list[TaskResult]] = {}
-    for task in result.tasks:  # a task that was shared out over shards comes once for each
-        parts.setdefault(task.id, []).append(task)
+    parts = result.by_task()
     if len(parts) > 1:
         blocks += [Line(""), _grid(result)]
     for shares in parts.values():
@@ -50,7 +48,7 @@ def _spent(cost: Cost) -> str:
 
 
 def _grid(result: Result) -> Table:
-    names = list(dict.fromkeys(task.id for task in result.tasks))
+    names = list(result.by_task())
     cells: dict[str, dict[str, Line]] = {}
     for task in result.tasks:
         for one in task.comparisons:

@@ -24,9 +24,10 @@ def _cases(task: TaskResult, lenient: bool) -> list[Case]:
 
 
 def junit(result: Result) -> str:
-    suites: dict[str, list[Case]] = {}
-    for task in result.tasks:  # a task that was shared out over shards comes once for each
-        suites.setdefault(task.id, []).extend(_cases(task, result.allow_inconclusive))
+    suites = {
+        name: [case for share in shares for case in _cases(share, result.allow_inconclusive)]
+        for name, shares in result.by_task().items()
+    }
     if result.exit and not any(outcome in ("failure", "error") for cases in suites.values() for _, outcome, _ in cases):
         suites["(all tasks)"] = [("verdict", "error", result.headline)]
     root = Element("testsuites", name="drifter")

@@ -1,9 +1,9 @@
 """Reaching the real servers."""
 
 import contextlib
-import os
 import subprocess
 import threading
+from functools import cached_property
 from typing import Literal
 
 from drifter.base.process import Tree
@@ -12,7 +12,7 @@ from drifter.base.values import Json, part
 from drifter.config.launch import Launch
 from drifter.config.project import Project
 from drifter.trace.model import CALL
-from drifter.trace.redact import Redactor, secrets_given
+from drifter.trace.redact import Redactor
 from drifter.trace.shape import canonical
 from drifter.wire import message as rpc
 from drifter.wire.client import Client
@@ -23,13 +23,16 @@ class _Log:
     """Passes on a server's stderr under its name, and without its secrets."""
 
     def __init__(self, launch: Launch) -> None:
-        self._name, self._in_key = launch.name, False
-        self._redactor = Redactor(secrets_given({**os.environ, **launch.settings}, launch.command))
+        self._launch, self._in_key = launch, False
+
+    @cached_property
+    def _redactor(self) -> Redactor:
+        return Redactor.for_server(self._launch.settings, self._launch.command)
 
     def __call__(self, data: bytes) -> None:
         line = data.decode(errors="replace").rstrip()
         if not self._in_key:
-            say(f"`{self._name}` says: {self._redactor.text(line)}")
+            say(f"`{self._launch.name}` says: {self._redactor.text(line)}")
         self._in_key = (self._in_key or "PRIVATE KEY-----" in line) and "-----END" not in line
 
 

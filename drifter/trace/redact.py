@@ -1,6 +1,7 @@
 """Finding and removing secrets. Every pattern starts at a fixed word and never backtracks, so time is linear."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -127,6 +128,11 @@ class Redactor:
         longest_first = sorted(self._known, key=len, reverse=True)
         self._literals = re.compile("|".join(map(re.escape, longest_first))) if self._known else None
         self._found: dict[str, str] | None = None
+
+    @classmethod
+    def for_server(cls, settings: Mapping[str, str], command: Sequence[str]) -> "Redactor":
+        """Knows the secrets that a server was given, and those that it inherits."""
+        return cls(secrets_given({**os.environ, **settings}, command))
 
     def having_read(self, value: Any) -> "Redactor":
         """A redactor that also removes this value's named secrets wherever else they turn up, as in an echo."""
