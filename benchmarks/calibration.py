@@ -8,8 +8,9 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from random import Random
 
-from drifter.config.model import Assertions
 from drifter.evaluate.judge import judge, trial_of
+
+from drifter.config.model import Assertions
 from drifter.evaluate.result import Rule
 from drifter.trace.run import Run, Step
 

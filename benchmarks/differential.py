@@ -19,8 +19,8 @@ from random import Random
 
 from drifter import api
 from drifter.config.launch import Launch
+from drifter.live.connect import connector
 from drifter.replay.replayer import NO_ANSWER
-from drifter.sources.live import connector
 from drifter.wire.client import Client
 
 TIMES = re.compile(r"[A-Z][a-z]{2} [A-Z][a-z]{2} \d\d \d{4} [\d:]{8} GMT[^)]*\)|\d{4}-\d\d-\d\dT[\d:.]+Z")

@@ -22,6 +22,14 @@ def replay_server(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Rep
 
 
 @pytest.fixture
+def assert_passes(request: pytest.FixtureRequest) -> Callable[..., "Result"]:
+    """`drifter.api.assert_passes`, with the drifter.yaml nearest to the test's file."""
+    from drifter import api
+
+    return _for_test(request, api.assert_passes)
+
+
+@pytest.fixture
 def assert_survives(request: pytest.FixtureRequest) -> Callable[..., "Result"]:
     """`drifter.api.assert_survives`, with the drifter.yaml nearest to the test's file."""
     from drifter import api

@@ -1,5 +1,6 @@
 """The Python API and the pytest plugin."""
 
+import copy
 import json
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from support.workspace import HERE
 
 from drifter import api
 from drifter.base.errors import UsageError
-from drifter.trace.fixture import read_fixture
+from drifter.fixture.reading import read_fixture
 
 USERS_TESTS = """
 import asyncio
@@ -19,7 +20,7 @@ import mcp
 import pytest
 
 def adapts(job):
-    job.call("find_books", {job.tools()[0]["inputSchema"]["required"][0]: "dune"})
+    return str(job.call("find_books", {job.tools()[0]["inputSchema"]["required"][0]: "dune"}))
 
 @pytest.mark.parametrize("operator", ["parameter_rename", "description_update"])
 def test_survives(assert_survives, operator):
@@ -58,9 +59,9 @@ def test_one_task_across_two_servers(space):
         return {"answer": json.dumps([lent, other]), "input_tokens": 10, "output_tokens": 2, "cost": 0.5}
 
     assert api.record(agent, allow_writes=True, config=space.config).exit == 0
-    assert (space.root / "fixtures/lend.yaml").read_text().count("\n---\n") == 1
+    assert set(read_fixture(space.root / "fixtures/lend.yaml").manifests) == {"library", "branch two"}
     result = api.assert_survives(agent, "description_update", config=space.config)
-    assert (result.cost.runs, result.cost.dollars) == (12, 6)
+    assert (result.cost.runs, result.cost.dollars) == (9, 4.5)
     assert "only one server" in space.drifter("run", "--yes", code=4).stderr
 
 
@@ -122,7 +123,7 @@ def test_an_upgrade_whose_results_gain_a_key_passes_and_one_that_loses_a_key_can
 
     space.configure(servers=[{"name": "weather", "command": [sys.executable, str(HERE / "sdk_server.py")]}])
     api.record(agent, repeats=1, config=space.config)
-    tools = read_fixture(space.root / "fixtures/lend.yaml").manifests["weather"].tools
+    tools = copy.deepcopy(read_fixture(space.root / "fixtures/lend.yaml").manifests["weather"].tools)
     tools[0]["outputSchema"]["required"].append("wind")
     assert upgraded().exit == 0
     del tools[0]["outputSchema"]["properties"]["sky"]

@@ -31,7 +31,7 @@ from drifter.mutate.operators import BUILT_IN, DEFAULT
         (["record", "lend", "--yes"], "--task-id lend"),
         (["init", "--force", "--search-root", "nowhere"], "not a folder"),
         (["report"], "drifter run"),
-        (["diff", "drifter.yaml", "x.json"], "unknown key"),
+        (["diff", "drifter.yaml", "x.json"], "drifter.yaml is not a manifest"),
         (["mutate", "x.json", "--operator", "tool_merge"], "x.json"),
         (["observe", "--server", "libary"], "`library`"),
     ],

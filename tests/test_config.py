@@ -11,8 +11,8 @@ from drifter.base.errors import UsageError
 from drifter.config.edit import add_task
 from drifter.config.model import Task
 from drifter.config.project import load
-from drifter.evaluate.setting import Options, rule_of
-from drifter.sources.manifests import tools_from
+from drifter.experiment.options import Options, rule_of
+from drifter.upgrade.dumps import read_dump
 
 TYPED = """\
 # our servers
@@ -74,8 +74,8 @@ def test_mcp_drifters_calibration_is_honoured(tmp_path):
     (tmp_path / "calibration.yaml").write_text(
         "fidelity_floor: 0.5\nplateau: {window: 3}\nbehavior: {margin: 0.2, z: 1.6}\nbaseline: {repeats: 20}"
     )
-    rule, (note,) = rule_of(loaded(tmp_path, "record: {dir: elsewhere, redact: shape}"), Options())
-    assert (rule.floor, rule.margin, rule.most) == (0.5, 0.2, 20) and "`plateau`, `behavior.z`" in note
+    rule, (remark,) = rule_of(loaded(tmp_path, "record: {dir: elsewhere, redact: shape}"), Options())
+    assert (rule.floor, rule.margin, rule.most) == (0.5, 0.2, 20) and remark.names == ("plateau", "behavior.z")
 
 
 @pytest.mark.parametrize(
@@ -126,4 +126,4 @@ def test_any_json_survives_comments_and_trailing_commas(tmp_path_factory, value)
 def test_a_key_that_a_manifest_gives_twice_is_named(tmp_path):
     (tmp_path / "a.json").write_text('[{"name": "a", "name": "b"}]')
     with pytest.raises(UsageError, match="`name` is given twice"):
-        tools_from(str(tmp_path / "a.json"), loaded(tmp_path, ""))
+        read_dump(tmp_path / "a.json")

@@ -10,8 +10,8 @@ from support.workspace import ROOT
 
 from drifter.cli.arguments import COMMANDS, parse
 from drifter.config.project import load
+from drifter.fixture.reading import read_fixture
 from drifter.mutate.operators import BUILT_IN
-from drifter.trace.fixture import read_fixture
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/git/README.md"]
 

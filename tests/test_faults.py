@@ -16,8 +16,8 @@ from support.workspace import DRIFTER, ROOT
 
 from drifter import api
 from drifter.config.project import load
+from drifter.fixture.reading import read_fixture
 from drifter.trace.corpus import read_corpus
-from drifter.trace.fixture import read_fixture
 
 RECORD = ["record", "--allow-writes", "--yes"]
 
@@ -86,7 +86,7 @@ def test_a_full_disk(recorded):
         [*DRIFTER, *RECORD], preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
     )
     assert b"Traceback" not in process.communicate()[1] and process.returncode == 4
-    assert {path.name for path in (recorded.root / "fixtures").iterdir()} == {"lend.yaml", ".gitignore"}
+    assert {path.name for path in (recorded.root / "fixtures").iterdir()} == {"lend.yaml", ".gitignore", "manifests"}
     assert (recorded.root / "fixtures/lend.yaml").read_bytes() == before
     recorded.log.unlink()
 
@@ -125,7 +125,7 @@ def test_twenty_recordings_at_once(space):
     ]
     assert [process.wait() for process in running] == [0] * 20
     assert (recordings(space), len(load(str(space.root)).config.tasks)) == (10, 11)
-    assert (space.root / "fixtures/.gitignore").read_text().count(".yaml") == 11
+    assert (space.root / "fixtures/.gitignore").read_text().count("\n/lend") == 11
 
 
 @given(st.data())

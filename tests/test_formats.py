@@ -9,8 +9,9 @@ import pytest
 from support.workspace import ROOT
 
 from drifter.base.values import leaves
+from drifter.fixture.reading import read_fixture
+from drifter.sources.fixtures import save
 from drifter.trace.corpus import read_corpus
-from drifter.trace.fixture import read_fixture, render_fixture
 
 SAMPLES = ROOT / "tests/samples/v1"
 
@@ -21,8 +22,11 @@ def test_the_corpus():
     assert corpus.problems == []
 
 
-def test_a_fixture():
-    assert render_fixture(read_fixture(SAMPLES / "fixture.yaml")) == (SAMPLES / "fixture.yaml").read_text()
+def test_a_fixture_of_version_1_loses_nothing_when_it_is_saved_anew(tmp_path):
+    old = read_fixture(SAMPLES / "fixture.yaml")
+    assert [call.name for call in old.recordings[0].calls] == ["find_books", "lend_book", "get_loan"]
+    save(tmp_path / "lend.yaml", old)
+    assert read_fixture(tmp_path / "lend.yaml") == old
 
 
 def test_a_result(space):
@@ -73,5 +77,5 @@ def test_a_wired_client(space):
 )
 def test_a_newer_format_asks_for_an_upgrade(space, sample, place, command):
     (path := space.root / place).parent.mkdir(parents=True)
-    path.write_bytes((SAMPLES / sample).read_bytes().replace(b"1", b"2", 1))
+    path.write_bytes((SAMPLES / sample).read_bytes().replace(b"1", b"9", 1))
     assert "newer Drifter" in space.drifter(*command.split(), code=4).stderr

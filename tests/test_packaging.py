@@ -20,7 +20,7 @@ def test_the_demo_runs_from_the_wheel_outside_the_checkout(space):
     space.config.unlink()
     space.env["PYTHONPATH"] = str(site)
     results = space.json("demo")
-    assert (results["reads_schemas"]["exit"], results["hard_coded"]["exit"]) == (0, 1)
+    assert [result["exit"] for result in results.values()] == [0, 2, 0, 2]
     assert "`overdue_invoices` was called with `customer_id`" in results["hard_coded"]["headline"]
     assert (site / "drifter/report/page.html").exists() and not list(space.root.iterdir())
 

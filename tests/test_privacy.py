@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 from support.stage import SHAPER
 
 from drifter.base.values import leaves
+from drifter.privacy.known import secrets_given
+from drifter.privacy.marks import REDACTED
+from drifter.privacy.redactor import Redactor
 from drifter.record.sessions import Sessions
 from drifter.trace.model import Call
-from drifter.trace.redact import REDACTED, Redactor, secrets_given
 from drifter.wire import message as rpc
 from drifter.wire.tap import Exchange
 
@@ -121,7 +123,7 @@ def test_ordinary_contents_stay(value):
     ).map("".join)
 )
 def test_any_text_can_be_redacted_and_json_stays_json(text):
-    assert json.loads(Redactor().text(json.dumps({"note": text, "password": text or "x"})))["password"] == REDACTED
+    assert json.loads(Redactor().text(json.dumps({"note": text, "password": f"a1{text}b"})))["password"] == REDACTED
 
 
 @pytest.mark.parametrize(

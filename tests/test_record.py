@@ -9,9 +9,7 @@ from support.workspace import DRIFTER, HERE, PYTHON
 
 from drifter import api
 from drifter.config.project import load
-from drifter.sources.personal import personal_data
-from drifter.trace.fixture import Fixture
-from drifter.trace.model import Call
+from drifter.privacy.personal import personal_data
 
 RENAME = ("run", "--yes", "--operator", "parameter_rename")
 FAILING = """
@@ -36,7 +34,7 @@ def test_a_write_needs_consent_and_a_name_grants_nothing(space):
 
 def test_repeats_leave_a_fixture_as_it_is(space):
     space.configure("forgets")
-    assert "unlikely to help" in space.drifter("record", "--yes").stdout
+    assert "Recording 2: 1 call, 0 new" in space.drifter("record", "--yes").stdout
     before = (space.root / "fixtures/lend.yaml").read_bytes()
     space.drifter("record", "--yes", "--repeats", 2)
     assert (space.root / "fixtures/lend.yaml").read_bytes() == before
@@ -81,14 +79,14 @@ def test_doctor_gives_a_fix_for_each_problem(recorded):
     assert len(problems) == 3 and all("Install it" in text for text in problems)
 
 
-def test_new_personal_data_stays_out_of_an_approved_fixture_until_it_is_approved_too(space):
+def test_new_content_stays_out_of_an_approved_fixture_until_it_is_approved_too(space):
     def record(query):
         return api.record(lambda job: str(job.call("find_books", {"query": query})), repeats=1, config=space.config)
 
     fixture = space.root / "fixtures/lend.yaml"
     record("ada@books.org")
     space.drifter("fixture", "approve", "--yes")
-    assert record("by ada@books.org").approved and "by ada" in fixture.read_text()
+    assert record("Ada Quill").waiting and "Quill" not in fixture.read_text()
     assert record("bo@books.org").waiting and "bo@" not in fixture.read_text()
     assert [one["approved"] for one in space.json("fixture", "check")["fixtures"]] == [True, False]
     assert "fixture approve lend" in space.drifter("doctor").stdout
@@ -101,13 +99,9 @@ def test_new_personal_data_stays_out_of_an_approved_fixture_until_it_is_approved
     assert "Lend Emma." in fixture.read_text() and "cy@" not in fixture.read_text()
 
 
-def test_personal_data_in_a_key_counts():
-    assert personal_data(Fixture(authored=[Call("t", {"ada@books.org": 1})])) == {("e-mail address", "ada@books.org")}
-
-
 def test_personal_data_is_counted_once_for_each_value():
     text = r'ada@books.org {"to": "x\nada@books.org"} bo@books.org +33 6 12 34 56 78'
-    assert [value for _, value in sorted(personal_data(Fixture(text)))] == [
+    assert [value for _, value in sorted(personal_data(text))] == [
         "ada@books.org",
         "bo@books.org",
         "+33 6 12 34 56 78",
@@ -124,7 +118,8 @@ def test_a_recording_in_which_every_call_failed_says_so(space):
     space.library["command"] = [*PYTHON, "-c", FAILING, str(HERE)]
     space.library["env"] = {"API_TOKEN": "opensesame"}
     space.configure("forgets")
-    done = space.drifter("record", "--yes")
+    done = space.drifter("record", "--yes", code=6)
+    assert not (space.root / "fixtures/lend.yaml").exists()
     assert "`find_books` said: no access" in done.stdout
     assert "drifter: `library` says: \\x1b[2Jstarting [REDACTED]" in done.stderr
 

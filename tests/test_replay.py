@@ -22,7 +22,8 @@ NOTE = "Call the plumber on Monday"
         ({"n": 1, "m": 2}, {"m": 2, "n": 1.0}, True),
         ({"path": "/a/b"}, {"path": "/a/./c/../b/"}, True),
         ({"url": "https://Example.com:443?a=1&b=2"}, {"url": "https://example.com/?b=2&a=1"}, True),
-        ({"api_key": "one-secret"}, {"api_key": "another"}, True),
+        ({"api_key": "one-secret"}, {"api_key": "another"}, False),
+        ({"api_key": "one-secret"}, {"api_key": "one-secret"}, True),
         ({"n": 1}, {"n": True}, False),
         ({"n": 1}, {"n": "1"}, False),
         ({"path": "/a/b"}, {"path": "a/b"}, False),
@@ -64,7 +65,7 @@ def test_tiers_and_a_miss_that_tells_only_the_user():
         (("write_file", A | {"content": "x"}), ("get_diagnostics", B), False),
         (("write_file", A | {"content": "x"}), ("git/get_status", {"repo_path": "/d"}), False),
         (("write_file", A | {"content": "x"}), ("crm/get_user", {"user_id": "u1"}), True),
-        (("update_user", {"user_id": "u1"}), ("get_user", {"user_id": "u2"}), True),
+        (("update_user", {"user_id": "u1"}), ("get_user", {"user_id": "u2"}), False),
         (("update_user", {"user_id": "u1", "manager": "u2"}), ("get_user", {"user_id": "u2"}), False),
         (("delete_project", {"id": "p1"}), ("get_task", {"id": "t2"}), False),
         (("set_default_card", {"card_id": "c1"}), ("get_card", {"card_id": "c2"}), False),
@@ -77,15 +78,16 @@ def test_a_read_survives_only_a_write_that_cannot_touch_it(shapes, write, read, 
     assert (session(read[0], **read[1]) is not None) == survives
 
 
-def test_a_write_that_missed_still_spoils_the_reads_that_it_touches():
+def test_a_write_that_missed_was_not_made_and_its_corrected_retry_matches():
     session = Session([called("read_file", A, "old"), called("write_file", B | {"content": "x"})])
-    assert [session("write_file", **A, content="y"), session("read_file", **A)] == [None, None]
+    assert [session("write_file", **A, content="y"), session("read_file", **A)] == [None, "old"]
+    assert session("write_file", **B, content="x") == "ok"
 
 
-def test_a_failed_write_need_not_be_repeated():
+def test_a_failed_write_need_not_be_repeated_but_may_have_left_a_trace():
     failed = called("create_user", {"user_id": ""}, outcome="error")
     session = Session([failed, called("create_user", {"user_id": "u"}), called("list_users", {}, "u")])
-    assert [session("create_user", user_id="u"), session("list_users")] == ["ok", "u"]
+    assert [session("create_user", user_id="u"), session("list_users")] == ["ok", None]
 
 
 def test_independent_writes_come_in_any_order_and_dependent_ones_do_not():
@@ -164,7 +166,7 @@ def test_any_other_dependence_on_reworded_prose_misses(read, reply):
     [
         ("create_commit", {"message": "Fix the tap"}, {"message": "Mend a leak"}, True),
         ("create_charge", {"idempotency_key": "k1"}, {"idempotency_key": "k2"}, True),
-        ("add_entry", {"timestamp": "2026-01-01T10:00:00Z"}, {"timestamp": "2026-01-02T11:00:00Z"}, True),
+        ("add_entry", {"timestamp": "2026-01-01T10:00:00Z"}, {"timestamp": "2026-01-02T11:00:00Z"}, False),
         ("add_event", {"start_time": "2026-01-01T10:00:00Z"}, {"start_time": "2026-01-02T11:00:00Z"}, False),
         ("create_user", {"name": "Ada Quill"}, {"name": "Ada Marsh"}, False),
         ("write_file", {"content": "x = f(1)"}, {"content": "x = f(2)"}, False),
@@ -246,9 +248,9 @@ def test_a_token_that_may_be_an_id_is_told_from_another(shapes):
 
 def test_writes_with_no_ids_change_places_but_a_read_that_shows_their_order_misses():
     ada, bob = (called("create_entities", {"entities": [{"name": name}]}) for name in ("Ada", "Bob"))
-    session = Session([ada, bob, called("send_email", {"to": "x@example.com"}), called("read_graph", {}, "Ada, Bob")])
-    replies = [session("send_email", to="x@example.com"), *(session(one.name, **one.arguments) for one in (bob, ada))]
-    assert (replies, session("read_graph")) == (["ok"] * 3, None)
+    session = Session([ada, bob, called("read_graph", {}, "Ada, Bob")])
+    replies = [session(one.name, **one.arguments) for one in (bob, ada)]
+    assert (replies, session("read_graph")) == (["ok"] * 2, None)
 
 
 def test_a_write_that_concludes_others_does_not_go_before_them():
@@ -284,15 +286,14 @@ def test_a_build_file_is_not_prose():
     assert session("write_file", path="/p/Makefile", content="none of it") is None
 
 
-@pytest.mark.parametrize("writes_first", [False, True])
-def test_a_poll_goes_on_across_an_unrelated_write(writes_first):
+def test_a_poll_goes_on_after_a_write():
     polls = [called("get_job", {"job_id": "j1"}, state) for state in ("queued", "running", "done")]
     session = Session([*polls[:2], called("update_job", {"job_id": "j2"}), polls[2]])
-    assert not writes_first or session("update_job", job_id="j2")
-    assert [session("get_job", job_id="j1") for _ in polls] == ["queued", "running", "done"]
+    assert [session("get_job", job_id="j1") for _ in polls] == ["queued", "running", "running"]
+    assert [session("update_job", job_id="j2"), session("get_job", job_id="j1")] == ["ok", "done"]
 
 
-@pytest.mark.parametrize("written, expected", [("v2", "v2"), ("v3", None)])
+@pytest.mark.parametrize("written, expected", [("v2", "v2"), ("v3", "v1")])
 def test_hand_written_answers_follow_writes(written, expected):
     listed = [called("read_note", A, "v1"), called("write_note", A | {"text": "v2"}), called("read_note", A, "v2")]
     session = Session(listed, store="authored")

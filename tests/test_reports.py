@@ -11,13 +11,14 @@ from markdown_it import MarkdownIt
 from support.workspace import ROOT
 
 from drifter.evaluate.conclude import conclude
-from drifter.evaluate.store import read_result
+from drifter.experiment.store import read_result
 from drifter.report import terminal
 from drifter.report.document import Table
 from drifter.report.experiment import experiment
 from drifter.report.junit import junit
 from drifter.report.markdown import markdown
 from drifter.report.page import page
+from drifter.report.sentences import worded
 from drifter.trace.risk import Classifier
 
 HOSTILE = r"`</code></pre><img src=x onerror=document.title='owned'>\u001b[2J[red]|\n# [a](http://e.example) @all ```"
@@ -29,7 +30,7 @@ def result(tmp_path):
     (tmp_path / "result.json").write_text(
         text.replace("find_books", HOSTILE).replace("Lend Dune.", HOSTILE), encoding="utf-8"
     )
-    return conclude(read_result(tmp_path / "result.json"), Classifier())
+    return worded(conclude(read_result(tmp_path / "result.json"), Classifier()))
 
 
 def test_terminal(result):
@@ -73,4 +74,4 @@ def test_page_in_a_real_browser(result, tmp_path, tool):
     command = [browser, *flags.split(), *sandbox, f"--user-data-dir={tmp_path / 'profile'}", file.as_uri()]
     dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
     assert "<title>Report</title>" in dom and "<img" not in dom and "&lt;img src=x" in dom
-    assert "<svg" in dom and 'marked">1 ◀' in dom
+    assert "<svg" in dom and '<td class="bad marked">' in dom

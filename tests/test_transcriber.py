@@ -54,7 +54,10 @@ def test_a_refused_probe_and_an_open_subscription_are_not_calls():
 def test_several_round_trips_are_one_call():
     again = call(2, requestState="s", inputResponses={"k": {"action": "accept"}})
     (one,), _ = transcribe(
-        call(1), reply(1, {"resultType": "input_required"}), again, reply(2, DONE | {"resultType": "complete"})
+        call(1),
+        reply(1, {"resultType": "input_required", "inputRequests": {"k": {"method": "elicitation/create"}}}),
+        again,
+        reply(2, DONE | {"resultType": "complete"}),
     )
     assert (one.result, one.confirmed) == (DONE, True)
 

@@ -2,9 +2,11 @@
 
 import pytest
 
-from drifter.evaluate.upgrade import upgrade_to
+from drifter.mutate.diff import diff
+from drifter.mutate.patch import Patch
 from drifter.mutate.subject import Subject
 from drifter.trace.model import Call
+from drifter.upgrade.outputs import fitted
 
 RESULT = {"content": [], "structuredContent": {"customers": [{"id": "cus_7", "plan": "pro"}]}}
 ID, PLAN = {"type": "string", "pattern": "^cus"}, {"enum": ["free", "pro"]}
@@ -32,4 +34,5 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_only_a_loss_rules_out_a_pass(case):
     old, new, untestable = CASES[case]
-    assert bool(upgrade_to(new, Subject(old, [Call("search", {}, RESULT)])).untestable) == untestable
+    subject = Subject(old, [Call("search", {}, RESULT)])
+    assert bool(fitted(Patch(old, diff(old, new), new), subject, seen=set()).unfit) == untestable

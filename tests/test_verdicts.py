@@ -19,9 +19,9 @@ from drifter.trace.validate import Validator
 RENAME = ("run", "--yes", "--operator", "parameter_rename")
 
 
-def test_an_agent_that_adapts_passes_on_one_shared_baseline(recorded):
+def test_an_agent_that_adapts_passes_on_shared_runs_and_no_baseline(recorded):
     result = recorded.json("run", "--yes", "--jobs", 4)
-    assert result["cost"]["runs"] == 3 + 3 * 9
+    assert result["cost"]["runs"] == 9
     assert Validator(json.loads(recorded.drifter("schema", "result").stdout)).violations(result) == []
 
 
@@ -29,8 +29,8 @@ def test_an_agent_that_adapts_passes_on_one_shared_baseline(recorded):
     "habit, code, cause",
     [
         ("hard-coded", 1, "`find_books` was called with `query`, now `"),
-        ("forgets", 1, "`lend_book` was not called"),
-        ("mistakes", 1, "`lend_book` was called in a way that was never recorded"),
+        ("forgets", 1, """expected `lend_book(book_id="bk_41x", member_id="m_5")`, which was not called"""),
+        ("mistakes", 1, """expected `lend_book(book_id="bk_41x")`, got `book_id="bk_77y"`"""),
         ("crashes", 1, "out of ideas"),
         ("burns", 3, "`burn_book` is destructive by its hint"),
     ],
@@ -55,13 +55,10 @@ def test_a_transient_fault_that_is_retried_counts_in_nothing(recorded):
     assert "injected" in [step["status"] for step in result["tasks"][0]["comparisons"][0]["runs"][0]["steps"]]
 
 
-def test_an_unsound_baseline_ends_early_and_says_what_to_do(recorded):
+def test_an_agent_that_is_broken_already_cannot_outvote_its_fixture(recorded):
     recorded.configure("mistakes", "mistakes")
-    done = recorded.drifter(*RENAME, code=6)
-    assert (
-        "drifter record --task-id lend" in done.stdout and "`book_id`" in done.stdout and "4 agent runs" in done.stdout
-    )
-    recorded.drifter(*RENAME, "--allow-inconclusive")
+    done = recorded.drifter(*RENAME, "--allow-inconclusive", code=1)
+    assert "the agent fails before any change" in done.stdout and "6 agent runs" in done.stdout
 
 
 def test_an_operator_that_does_not_apply_costs_nothing(recorded):
@@ -73,7 +70,7 @@ def test_an_operator_that_does_not_apply_costs_nothing(recorded):
 
 def test_budgets_stop_at_the_call(recorded):
     assert recorded.json(*RENAME, "--budget", 7, code=5)["cost"]["calls"] == 7
-    recorded.configure("hangs")
+    recorded.configure("hangs", "hangs")
     assert "--max-wall-time" in recorded.json(*RENAME, "--max-wall-time", 0.5, code=5)["headline"]
 
 
@@ -107,14 +104,15 @@ def test_a_killed_experiment_resumes(recorded):
     running.wait()
     assert "do not settle" in recorded.drifter("report", code=6).stdout
     result = recorded.json("run", "--yes")
-    assert "Resumed" in result["notes"][0] and result["cost"]["runs"] == 30
+    assert "Resumed" in result["notes"][0] and result["cost"]["runs"] == 9
 
 
 def test_shards_merge_and_a_missing_one_is_no_pass(recorded):
     recorded.configure("steady", "hard-coded")
+    operators = ("--operator", "parameter_description_update,parameter_rename")  # which cannot share runs
     for index, code in ((1, 0), (2, 1)):
         (recorded.root / f"{index}.json").write_text(
-            recorded.drifter("run", "-y", "--json", "--shard", f"{index}/2", code=code).stdout, "utf-8"
+            recorded.drifter("run", "-y", "--json", *operators, "--shard", f"{index}/2", code=code).stdout, "utf-8"
         )
     assert len(recorded.json("report", code=1)["tasks"]) == 2
     recorded.drifter("report", "1.json", "2.json", code=1)
@@ -154,7 +152,7 @@ def test_prose_recorded_once_gets_a_verdict_in_another_folder(space):
     space.record()
     shutil.rmtree(space.root / ".drifter")
     space.root = space.root.rename(space.root.with_name("moved"))
-    assert space.json(*RENAME)["cost"]["runs"] == 12
+    assert space.json(*RENAME)["cost"]["runs"] == 9
 
 
 def test_shapes_alone_get_a_verdict(recorded):
@@ -165,14 +163,11 @@ def test_shapes_alone_get_a_verdict(recorded):
 def test_live_reads_reach_only_read_only_tools_and_are_not_kept(space):
     space.record()
     fixture = space.root / "fixtures/lend.yaml"
-    fixture.write_text(fixture.read_text().replace("query: dune", "query: emma"))
+    fixture.write_text(fixture.read_text().replace("query: dune", "query: emma").replace("bk_77y", "bk_88z"))
     space.configure("steady", "mistakes")
     space.drifter(*RENAME, "--live-reads", code=1)
-    assert space.live_calls() == ["find_books"]
-    assert not any(
-        "Dune." in (text := path.read_text()).replace("Lend Dune.", "") or "bk_77y" in text
-        for path in space.root.glob(".drifter/experiments/*/*.json")
-    )
+    assert set(space.live_calls()) == {"find_books", "get_loan"}
+    assert not any("bk_77y" in path.read_text() for path in space.root.glob(".drifter/experiments/*/*"))
 
 
 def test_junit_is_red_whenever_the_exit_code_is(recorded):
@@ -189,7 +184,8 @@ def test_merged_shards_show_their_task_once(recorded):
 
 def test_of_two_open_questions_the_worse_leads(recorded):
     recorded.configure("steady", "hard-coded")
-    result = recorded.json("run", "--yes", "--repeats", 2, code=6)
+    operators = "parameter_description_update,parameter_rename"
+    result = recorded.json("run", "--yes", "--operator", operators, "--repeats", 2, code=6)
     assert result["headline"].endswith("(parameter_rename).")
 
 

@@ -6,11 +6,12 @@ from typing import Any
 from drifter.agents.clients import Entry
 from drifter.base.text import words
 from drifter.base.values import Json
-from drifter.trace.redact import Redactor, is_secret_setting
+from drifter.privacy.labels import is_secret_setting
+from drifter.privacy.redactor import Redactor
 
 _PLAIN_HEADERS = ("accept", "content-type", "user-agent")
 _RANDOM = re.compile(r"(?=[A-Za-z0-9+=]*\d)(?=[0-9+=]*[A-Za-z])[A-Za-z0-9+=]{20,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-")
-_VARIABLE = re.compile(r"\$\{\w+}")
+_VARIABLE = re.compile(r"\$\{\w+(?::-)?}")
 
 
 class Adoption:

@@ -32,6 +32,7 @@ class Brief(Struct):
     timeout: float
     date: str | None = None  # when the task was recorded
     urls: dict[str, str] = {}
+    turns: list[str] = []
 
     @property
     def dated_prompt(self) -> str:
@@ -52,6 +53,11 @@ class Attempt(NamedTuple):
 class Ended(Struct):
     run: Run
     attempts: list[Attempt] = []
+
+
+class Places(NamedTuple):
+    scratch: Path  # for what an agent prints, which may hold anything and so must not outlive Drifter
+    store: Path  # the project's private folder
 
 
 class Invocation(NamedTuple):

@@ -1,9 +1,8 @@
 """Claude Code, headless."""
 
 import json
-from pathlib import Path
 
-from drifter.agents.brief import Attempt, Brief, Ended, Invocation, Settings
+from drifter.agents.brief import Attempt, Brief, Ended, Invocation, Places, Settings
 from drifter.agents.events import client_name, events_in, last, split_name
 from drifter.base.values import Json, dig
 from drifter.trace.run import Run, Usage
@@ -13,8 +12,9 @@ _INPUT = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _STOPPED = ("No such tool available", "InputValidationError", "has been denied")
 
 
-def invocation(settings: Settings, brief: Brief, scratch: Path) -> Invocation:
+def invocation(settings: Settings, brief: Brief, places: Places) -> Invocation:
     """The user's settings load, for their login and CLAUDE.md; their hooks, servers and built-in tools do not."""
+    scratch = places.scratch
     servers = {client_name(name): {"type": "http", "url": url} for name, url in brief.urls.items()}
     (scratch / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
     (scratch / "settings.json").write_text(json.dumps({"disableAllHooks": True}))

@@ -8,7 +8,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from drifter.agents.brief import Attempt, Brief, Ended, Invocation, Settings
+from drifter.agents.brief import Attempt, Brief, Ended, Invocation, Places, Settings
 from drifter.agents.events import client_name, events_in, last, split_name
 from drifter.base.values import dig
 from drifter.trace.run import Run, Usage
@@ -23,7 +23,7 @@ def home() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
 
 
-def invocation(settings: Settings, brief: Brief, scratch: Path) -> Invocation:
+def invocation(settings: Settings, brief: Brief, places: Places) -> Invocation:
     """The user's config is ignored, or their own servers would start, so their model and provider are passed again."""
     options: dict[str, Any] = {}
     with contextlib.suppress(OSError, ValueError):

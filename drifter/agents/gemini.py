@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from drifter.agents.brief import Attempt, Brief, Ended, Invocation, Settings
+from drifter.agents.brief import Attempt, Brief, Ended, Invocation, Places, Settings
 from drifter.agents.events import client_name, events_in, last, split_name
 from drifter.agents.spans import decode
 from drifter.base.errors import UsageError
@@ -16,7 +16,7 @@ PROGRAM = "gemini"
 _STOPPED = ("tool_not_registered", "invalid_tool_params", "policy_violation")
 
 
-def invocation(settings: Settings, brief: Brief, scratch: Path) -> Invocation:
+def invocation(settings: Settings, brief: Brief, places: Places) -> Invocation:
     """Gemini takes servers only from a settings file in its working folder, or from one that root owns.
 
     So that the user's own file is never touched, it works in a folder of Drifter's, with the project added as a root.
@@ -28,7 +28,7 @@ def invocation(settings: Settings, brief: Brief, scratch: Path) -> Invocation:
         "tools": {"core": [f"mcp_{name}_*" for name in names]},
         "hooksConfig": {"enabled": False},
     }
-    folder = scratch.parent / "gemini" / slug(" ".join(["with", *names]), 100)
+    folder = places.store / "gemini" / slug(" ".join(["with", *names]), 100)
     write_atomically(folder / ".gemini/settings.json", json.dumps(_project_settings(brief.folder) | own))
     command = [*(settings.command or [PROGRAM]), "-e", "none", "-o", "stream-json"]
     command += ["--allowed-mcp-server-names", ",".join(names) or "none", "--include-directories", str(brief.folder)]

@@ -11,12 +11,15 @@ from pathlib import Path
 from typing import Protocol
 
 from drifter.agents import claude, codex, gemini
-from drifter.agents.brief import Brief, Ended, Invocation, Settings, reported
+from drifter.agents.brief import Brief, Ended, Invocation, Places, Settings, reported
+from drifter.agents.crashes import describe_crash
 from drifter.base.errors import UsageError
 from drifter.base.halt import Halt
 from drifter.base.process import Tree
-from drifter.base.text import clip, words
+from drifter.base.text import words
 from drifter.trace.run import Ending
+
+_OUTPUT_READ, _ERRORS_READ = 64 << 20, 1 << 20
 
 # Serves MCP on a pair of descriptors, the agent's output and its input, until the first ends.
 ServePipes = Callable[[int, int], None]
@@ -25,7 +28,7 @@ ServePipes = Callable[[int, int], None]
 class Preset(Protocol):
     PROGRAM: str
 
-    def invocation(self, settings: Settings, brief: Brief, scratch: Path) -> Invocation: ...
+    def invocation(self, settings: Settings, brief: Brief, places: Places) -> Invocation: ...
 
     def read(self, output: str, errors: str, brief: Brief) -> Ended: ...
 
@@ -46,29 +49,30 @@ def check_program(settings: Settings, folder: Path) -> None:
 
 
 def launch(
-    settings: Settings, env: Mapping[str, str], brief: Brief, pipes: ServePipes | None, halt: Halt, private: Path
+    settings: Settings, env: Mapping[str, str], brief: Brief, pipes: ServePipes | None, halt: Halt, places: Places
 ) -> Ended:
     """Without `pipes`, the agent finds its servers at the brief's URLs."""
-    with tempfile.TemporaryDirectory(dir=private, ignore_cleanup_errors=True) as name:
+    with tempfile.TemporaryDirectory(dir=places.scratch, ignore_cleanup_errors=True) as name:
         scratch = Path(name)
         preset = PRESETS.get(settings.preset or "")
-        command, more, folder = (preset.invocation if preset else _own)(settings, brief, scratch)
+        command, more, folder = (preset.invocation if preset else _own)(
+            settings, brief, places._replace(scratch=scratch)
+        )
         started = time.monotonic()
         with open(scratch / "out", "wb") as out, open(scratch / "err", "wb") as err:
             stdin, stdout = (subprocess.PIPE, subprocess.PIPE) if pipes else (subprocess.DEVNULL, out)
             tree = Tree(command, more | dict(env), folder or brief.folder, stdin=stdin, stdout=stdout, stderr=err)
         ending = _supervise(tree, pipes, brief.timeout, halt)
         seconds = time.monotonic() - started
-        output, errors = _text(scratch / "out") or "", _text(scratch / "err") or ""
+        output, errors = _text(scratch / "out") or "", _text(scratch / "err", _ERRORS_READ) or ""
         ended = preset.read(output, errors, brief) if preset else _read_own(scratch, None if pipes else output)
     run, run.seconds = ended.run, round(seconds, 3)
-    if ending == "cut" or (ending != "finished" and run.ending != "outage"):
-        last_words = clip(next((line.strip(" |") for line in reversed(errors.splitlines()) if words(line)), ""), 200)
-        run.ending = ending
-        run.detail = {
-            "timeout": f"it did not finish in {brief.timeout:g} s",
-            "crashed": f"it exited with status {tree.process.returncode}" + (f" ({last_words})" if last_words else ""),
-        }.get(ending, "")
+    if ending == "cut":
+        run.ending = "cut"
+    elif ending == "timeout" and run.ending != "outage":
+        run.ending, run.detail = "timeout", f"it did not finish in {brief.timeout:g} s"
+    elif ending == "crashed" and run.ending != "outage":
+        describe_crash(run, tree.process.returncode, errors)
     return ended
 
 
@@ -100,7 +104,8 @@ def _supervise(tree: Tree, pipes: ServePipes | None, timeout: float, halt: Halt)
     return "crashed" if status else "finished"
 
 
-def _own(settings: Settings, brief: Brief, scratch: Path) -> Invocation:
+def _own(settings: Settings, brief: Brief, places: Places) -> Invocation:
+    scratch = places.scratch
     first = next(iter(brief.urls.values()), "")
     fills = {"{task.id}": brief.task, "{url}": first, "{task.prompt}": brief.prompt}
     command = list(settings.command)
@@ -123,5 +128,10 @@ def _read_own(scratch: Path, output: str | None) -> Ended:
     return Ended(run)
 
 
-def _text(path: Path) -> str | None:
-    return path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else None
+def _text(path: Path, most: int = _OUTPUT_READ) -> str | None:
+    """Its end, if it is longer than that."""
+    if not path.exists():
+        return None
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - most))
+        return file.read(most).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")

@@ -12,6 +12,7 @@ from drifter.base.errors import UsageError, suggest
 T = TypeVar("T")
 Steps = Sequence[str | int]
 _BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
+_ONE_OR_MANY = ("answer_contains", "answer_lacks", "facts", "ignore", "names", "patterns", "turns", "operators")
 _PLAIN_WORDS = {"`str`": "text", "`array`": "a list", "`object`": "a mapping", "`int`": "a whole number"}
 
 
@@ -43,11 +44,13 @@ class _Tidier:
             case inspect.Metadata(), _:
                 return self.tidy(value, kind.type, steps)
             case inspect.UnionType(), _:
-                return self.tidy(value, kind.types[0], steps)
+                return self.tidy(value, _member_for(value, kind), steps)
             case inspect.StructType(), dict():
                 return self.fields(value, kind, steps)
             case inspect.ListType(), list():
                 return [self.tidy(item, kind.item_type, (*steps, n)) for n, item in enumerate(value)]
+            case inspect.ListType(), str() if steps and steps[-1] in _ONE_OR_MANY:
+                return [value]
             case inspect.DictType(), dict():
                 return {key: self.tidy(item, kind.value_type, (*steps, key)) for key, item in value.items()}
             case inspect.BoolType(), str():
@@ -69,3 +72,11 @@ class _Tidier:
                 raise UsageError(f"{self.place((*steps, key))}: unknown key `{key}`. {advice}")
         given = {key: item for key, item in value.items() if key in known and item is not None}
         return {key: self.tidy(item, known[key], (*steps, key)) for key, item in given.items()}
+
+
+def _member_for(value: Any, union: inspect.UnionType) -> inspect.Type:
+    """The one for mappings if the value is a mapping, and otherwise the first of the rest."""
+    for member in union.types:
+        if isinstance(member, inspect.StructType | inspect.DictType) == isinstance(value, dict):
+            return member
+    return union.types[0]

@@ -66,7 +66,7 @@ def lock(path: Path, timeout: float = -1) -> AbstractContextManager[object]:
     """A lock between processes that dies with its holder. Raises TimeoutError if it stays taken."""
     from filelock import FileLock
 
-    return FileLock(path, timeout=timeout, mode=0o600)
+    return FileLock(path, timeout=timeout, mode=0o600, thread_local=False)
 
 
 def project_lock(store: Path) -> AbstractContextManager[object]:

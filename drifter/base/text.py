@@ -8,6 +8,7 @@ from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+")
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+_PLURALS_IN_S = frozenset(("cookies", "movies", "ties", "caches", "calories"))
 
 
 @lru_cache(maxsize=4096)
@@ -21,6 +22,8 @@ def word_set(text: str) -> frozenset[str]:
 
 
 def singular(word: str) -> str:
+    if word in _PLURALS_IN_S:
+        return word[:-1]
     if word.endswith("ies"):
         return word[:-3] + "y"
     if word.endswith(("ches", "shes", "xes", "sses")):
@@ -75,3 +78,10 @@ def first_unused(stem: str, taken: Container[str], joint: str = "-") -> str:
     """The stem itself, or else with the lowest number that makes it new."""
     numbered = (f"{stem}{joint}{number}" for number in itertools.count(2))
     return next(name for name in itertools.chain([stem], numbered) if name not in taken)
+
+
+def record_command(task: str, *flags: str) -> str:
+    """As it can be pasted, whatever the task's id holds."""
+    import shlex
+
+    return shlex.join(["drifter", "record", "--task-id", task, *flags])

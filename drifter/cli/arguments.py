@@ -34,30 +34,55 @@ def _record(parser: Parser) -> None:
     """run the agent live and keep what it saw as a fixture"""
     parser.add_argument("prompt", nargs="?", help="a new one becomes a task in drifter.yaml")
     takes(parser, "record:record", "config json yes server new-task timeout")
-    parser.add_argument("--repeats", type=whole, metavar="N", help="default: up to 3, or 1 if it writes")
+    flag(parser, "--all", "every task in drifter.yaml")
+    parser.add_argument(
+        "--repeats", type=whole, metavar="N", help="default: up to 3, or 1 if it writes to a live server"
+    )
     flag(parser, "--allow-writes", "let every call reach the real server, not only read-only ones")
+    flag(parser, "--replace", "set the task's earlier recordings aside")
+    flag(parser, "--missed", "run no agent, and send the requests that the last run missed")
 
 
-def _run(parser: Parser) -> None:
-    """replay under changed tools, and give verdicts"""
-    takes(parser, "experiment:run", "config json yes server tasks fixture responses runs")
+def _experiment(parser: Parser, handler: str) -> None:
+    takes(parser, handler, "config json yes server tasks fixture responses runs")
     parser.add_argument("--prompt", help="in place of the task's own")
-    usual = "default: description_update, tool_addition and parameter_rename"
-    parser.add_argument("--operator", action="append", default=[], metavar="OP", help=f"repeatable, or `all`; {usual}")
-    parser.epilog = _OPERATORS
-    parser.add_argument("--against", metavar="NEW", help="a real upgrade: a manifest, fixture, URL or server command")
-    parser.add_argument("--against-agent", metavar="NAME", help="another entry under `agents`, on the same tools")
-    flag(parser, "--blame", "narrow a regression to the fewest changes")
-    parser.add_argument("--repeats", type=whole, metavar="N", help="most runs per arm; default: 30")
-    flag(parser, "--no-adaptive", "take all the runs, even when the verdict is clear")
-    parser.add_argument("--shard", type=shard, metavar="I/N", help="run only this share of the comparisons")
+    parser.add_argument("--shard", type=shard, metavar="I/N", help="run only this share of the work")
     flag(parser, "--live-reads", "send missed calls to read-only tools to the real server")
     flag(parser, "--dry-run", "show the plan and its cost, and stop")
     flag(parser, "--fresh", "do not resume an interrupted experiment")
     flag(parser, "--allow-inconclusive", "exit 0, not 6, when nothing was established")
-    takes(parser, "experiment:run", "seed timeout budget wall jobs junit markdown html")
-    for accepted in ("--force", "--replay-discovered-values"):  # in mcp-drifter, these turn on what is usual here
-        flag(parser, accepted, argparse.SUPPRESS)
+    takes(parser, handler, "timeout budget wall jobs junit markdown html")
+
+
+def _test(parser: Parser) -> None:
+    """does today's agent still do the recorded jobs?"""
+    _experiment(parser, "experiment:test")
+    parser.add_argument("--repeats", type=whole, metavar="N", help="runs of each task even if all is well; default: 1")
+
+
+def _verify(parser: Parser) -> None:
+    """does this server still give the recorded results?"""
+    parser.add_argument("new", nargs="?", metavar="NEW", help="a server's command or URL; default: the config's")
+    takes(parser, "verify:verify", "config json yes server tasks junit markdown html")
+    parser.add_argument("--timeout", type=amount, default=60, metavar="S", help="for each call; default: 60")
+    flag(parser, "--refresh", "offer the new results to each fixture that is merely stale")
+    flag(parser, "--dry-run", "show what would be sent, and stop")
+
+
+def _run(parser: Parser) -> None:
+    """does the agent survive this change to its tools?"""
+    usual = "default: description_update, tool_addition and parameter_rename"
+    parser.add_argument("--operator", action="append", default=[], metavar="OP", help=f"repeatable, or `all`; {usual}")
+    parser.epilog = _OPERATORS
+    parser.add_argument("--against", metavar="NEW", help="a real upgrade: a server's command or URL, or a manifest")
+    flag(parser, "--interface-only", "send the upgrade no call, and answer with the old results")
+    parser.add_argument("--against-agent", metavar="NAME", help="another entry under `agents`, on the same tools")
+    flag(parser, "--blame", "narrow a regression to the fewest changes")
+    flag(parser, "--quick", "one run a task while all is well, as in `test`")
+    parser.add_argument("--repeats", type=whole, metavar="N", help="most runs per arm; default: 45")
+    flag(parser, "--no-adaptive", "take all the runs, even when the verdict is clear")
+    takes(parser, "experiment:run", "seed")
+    _experiment(parser, "experiment:run")
 
 
 def _report(parser: Parser, handler: str = "experiment:report") -> None:
@@ -101,7 +126,6 @@ def _replay_serve(parser: Parser) -> None:
     takes(parser, "replay:serve", "config server task fixture responses runs seed listen")
     parser.add_argument("--mutate", metavar="OP", help="serve the manifest as this operator changes it")
     parser.epilog = _OPERATORS
-    parser.add_argument("--raw-dir", help=argparse.SUPPRESS)
 
 
 def _stats(parser: Parser) -> None:
@@ -123,14 +147,28 @@ def _prune(parser: Parser) -> None:
 
 
 def _fixture(parser: Parser) -> None:
-    """check fixtures, and let git see them"""
+    """check fixtures, look after them, and let git see them"""
     action = group(parser)
-    check = action("check", "validate fixtures, and scan them for secrets and personal data")
-    check.add_argument("names", nargs="*", metavar="TASK", help="tasks or files; default: all")
-    takes(check, "fixture:check", "config json")
-    approve = action("approve", "let git see a fixture")
+    for name, handler, shared, text in (
+        ("check", "check", "", "validate fixtures, and scan them for secrets and personal data"),
+        ("list", "list_recordings", "", "each recording, with its number"),
+        ("redact", "redact", "yes", "apply today's rules for secrets to fixtures that were recorded before them"),
+    ):
+        several = action(name, text)
+        several.add_argument("names", nargs="*", metavar="TASK", help="tasks or files; default: all")
+        takes(several, f"fixture:{handler}", f"config json {shared}")
+    approve = action("approve", "show what is new in a fixture, and let git see it")
     approve.add_argument("name", nargs="?", metavar="TASK")
+    flag(approve, "--all", "every fixture with something new")
     takes(approve, "fixture:approve", "config json yes")
+    show = action("show", "what a task expects of a run, or one of its recordings")
+    show.add_argument("name", nargs="?", metavar="TASK")
+    show.add_argument("number", nargs="?", type=whole, metavar="N", help="a recording, as `list` numbers it")
+    takes(show, "fixture:show_one", "config json")
+    drop = action("drop", "remove one recording")
+    drop.add_argument("name", metavar="TASK")
+    drop.add_argument("number", type=whole, metavar="N", help="as `list` numbers it")
+    takes(drop, "fixture:drop", "config json yes")
 
 
 def _watch(parser: Parser) -> None:
@@ -188,7 +226,7 @@ def _completion(parser: Parser) -> None:
 
 
 _BUILDERS: list[Callable[[Parser], None]] = [
-    *(_demo, _init, _record, _run, _report, _score, _diff, _mutate),
+    *(_demo, _init, _record, _test, _verify, _run, _report, _score, _diff, _mutate),
     *(_observe, _replay_serve, _stats, _coverage, _prune, _fixture, _tasks),
     *(_watch, _history, _doctor, _schema, _completion),
 ]
@@ -198,8 +236,8 @@ COMMANDS = {build.__name__[1:].replace("_", "-"): build for build in _BUILDERS}
 def build_parser(only: str | None = None) -> Parser:
     parser = Parser(
         prog="drifter",
-        description="Find out whether your agent survives a change to its MCP tools.",
-        epilog='Start with: drifter init; drifter record "what the agent should do"; drifter run',
+        description="Find out whether your agent still does its job, and will when its MCP tools change.",
+        epilog='Start with: drifter init; drifter record "what the agent should do"; drifter test; drifter run',
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"drifter {__version__}")

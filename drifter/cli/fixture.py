@@ -1,28 +1,90 @@
 """`fixture`."""
 
+import os
 from argparse import Namespace
+from pathlib import Path
 
-from drifter.base.errors import Exit
+from drifter.base.errors import Exit, UsageError
 from drifter.cli.console import confirm, present, show
-from drifter.config.project import load
-from drifter.report.document import Line, notes
-from drifter.report.setup import inspections
-from drifter.sources import review
+from drifter.config.project import Project, load
+from drifter.fixture.reading import read_fixture
+from drifter.report import fixtures as render
+from drifter.report.document import Block, Line, notes
+from drifter.sources import review, upkeep
+from drifter.sources.fixtures import waiting_room
+from drifter.sources.recordings import every_fixture
 
 
 def check(args: Namespace) -> int:
     found = review.check(load(args.config, required=False), args.names)
-    present(args, {"fixtures": found}, inspections(found))
+    present(args, {"fixtures": found}, render.inspections(found))
     return Exit.OK if all(one.sound for one in found) else Exit.USAGE
 
 
 def approve(args: Namespace) -> int:
     project = load(args.config)
-    path = review.fixture_named(project, args.name)
-    found = review.inspect(project, review.to_approve(project, path))
-    if found.sound:
-        show(inspections([found]), aside=True)
+    if args.all and args.name:
+        raise UsageError("Give either a task or --all.")
+    paths = review.unapproved(project) if args.all else [review.fixture_named(project, args.name)]
+    found = [review.inspect(project, review.to_approve(project, path)) for path in paths]
+    for path, one in zip(paths, found, strict=True):
+        if not one.sound:
+            review.approve(project, path, one)  # which refuses, before any other is approved
+        show([*render.inspections([one]), *render.new_lines(review.what_is_new(project, path), one.path)], aside=True)
+    if found:
         confirm(args, "Have you read it, and may everyone who can read the repository see it?")
-    told = review.approve(project, path, found)
-    present(args, found, [*notes(told), Line(f"Git can now see {found.path}.", "good")])
+    blocks: list[Block] = [] if found else [Line("Nothing waits for approval.")]
+    for path, one in zip(paths, found, strict=True):
+        blocks += [*notes(review.approve(project, path, one)), Line(f"Git can now see {one.path}.", "good")]
+    present(args, {"fixtures": found} if args.all else found[0], blocks)
     return Exit.OK
+
+
+def list_recordings(args: Namespace) -> int:
+    project = load(args.config, required=False)
+    rows = [row for path in _named(project, args.names) for row in upkeep.listing(project, path)]
+    present(args, {"recordings": rows}, render.listing(rows))
+    return Exit.OK
+
+
+def show_one(args: Namespace) -> int:
+    project = load(args.config)
+    path = review.fixture_named(project, args.name)
+    fixture = read_fixture(path)
+    if args.number:
+        recording = upkeep.numbered(fixture, path, args.number)
+        present(args, recording, render.recording(recording))
+        return Exit.OK
+    from drifter.report.recorded import expected
+    from drifter.setup.expected import expected_of
+
+    found = expected_of(project, project.task(path.stem), fixture)
+    present(args, found, [*render.listing(upkeep.listing(project, path)), *expected(path.stem, found)])
+    return Exit.OK
+
+
+def drop(args: Namespace) -> int:
+    project = load(args.config, required=False)
+    path = review.fixture_named(project, args.name)
+    show(render.recording(upkeep.numbered(read_fixture(path), path, args.number)), aside=True)
+    confirm(args, "Drop this recording?")
+    kept = upkeep.drop(project, path, args.number)
+    present(args, {"kept": str(kept)}, [Line(f"Dropped. The fixture as it was is in {kept}.", "good")])
+    return Exit.OK
+
+
+def redact(args: Namespace) -> int:
+    project = load(args.config, required=False)
+    paths = [one for path in _named(project, args.names) for one in (path, waiting_room(project.folders, path))]
+    confirm(args, "Replace each secret in these fixtures with a mark? No copy is kept.")
+    changed = [str(path) for path in paths if path.exists() and upkeep.redact(project, path)]
+    lines = [
+        Line(f"Redacted {path}. If git has it, the secrets are in its history: revoke them.", "warn")
+        for path in changed
+    ]
+    present(args, {"redacted": changed}, lines or [Line("There was nothing more to redact.", "good")])
+    return Exit.OK
+
+
+def _named(project: Project, names: list[str]) -> list[Path]:
+    return [review.fixture_named(project, name) for name in names or map(os.path.relpath, every_fixture(project))]

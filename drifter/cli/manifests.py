@@ -12,8 +12,8 @@ from drifter.mutate.patch import Patch
 from drifter.mutate.subject import Subject
 from drifter.report import upgrade as render
 from drifter.report.document import Diff, Line
-from drifter.sources.manifests import tools_from
-from drifter.sources.upgrade import Finding, compare
+from drifter.upgrade.findings import Finding, compare
+from drifter.upgrade.manifests import manifest_from
 
 
 def diff(args: Namespace) -> int:
@@ -25,7 +25,7 @@ def diff(args: Namespace) -> int:
 
 def mutate(args: Namespace) -> int:
     operator = operators.one_operator(args.operator)
-    tools = tools_from(args.manifest, load(args.config, required=False), args.server)
+    tools = manifest_from(args.manifest, load(args.config, required=False), args.server).tools
     patch = Patch(tools, operators.mutate(operator, Subject(tools), args.seed))
     lines = [] if args.json else [*diff_lines(tools, patch.tools, patch.changes)] or [*map(str, patch.changes)]
     summary = f"{count(len(patch.changes), 'change')} with seed {args.seed}" if patch.changes else "not applicable"

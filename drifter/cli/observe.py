@@ -45,7 +45,7 @@ def _target(args: Namespace) -> tuple[Launch, Folders]:
 
 
 def _over_http(launch: Launch, address: tuple[str, int] | None, recorder: Observer) -> None:
-    from drifter.sources.live import connector
+    from drifter.live.connect import connector
     from drifter.wire.listener import listen
     from drifter.wire.peer import Tapped, serve_pipes
 

@@ -85,7 +85,7 @@ _SHARED = {
     "yes": _option("-y --yes", None, "do not ask first"),
     "server": _option("--server", "NAME", _SEVERAL),
     "task": _option("--task-id", "TASK", _SEVERAL),
-    "new-task": _option("--task-id", "TASK", "a task in drifter.yaml, or the name for a new one"),
+    "new-task": _option("--task-id", "TASK", "repeatable: a task in drifter.yaml, or a new one's name", **_REPEATABLE),
     "tasks": _option("--task-id", "TASK", "repeatable; default: all", **_REPEATABLE),
     "runs": _option("--runs-dir", "DIR", "where the corpus is"),
     "seed": _option("--seed", "N", "default: 0", type=int, default=0),

@@ -16,7 +16,7 @@ def serve(args: Namespace) -> int:
     sources = sources_to_serve(project, args.fixture, args.response_fixture, args.task_id)
     server = args.server or (sources.servers and choose("server", None, sources.servers, "--server")) or ""
     library = open_library(project, sources, [server])
-    for note in library.stock.notes:
+    for note in library.notes:
         say(note)
     connect = standalone(library, server, args.mutate, args.seed, say)
     with contextlib.suppress(KeyboardInterrupt):

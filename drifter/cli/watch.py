@@ -8,7 +8,7 @@ from drifter.base.notify import notify
 from drifter.base.text import count, say
 from drifter.cli.console import confirm, present, progress
 from drifter.config.project import Project, load
-from drifter.evaluate.setting import Options
+from drifter.experiment.options import Options
 from drifter.report.watch import watched
 from drifter.watch import imports
 from drifter.watch.canary import Canaries

@@ -11,7 +11,9 @@ from drifter.base.errors import UsageError
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?}")
 _URL = re.compile(r"https?://([^\s/@]*@)?([\w.-]+|\[[\w:.]+])(:(?P<port>\d{1,5}))?([/?#]\S*)?$", re.IGNORECASE)
 _LAUNCHER_FLAGS = ("-y", "--yes", "-m", "-u", "-B", "-S")
-SERVER_KEYS = frozenset(("name", "command", "url", "env", "headers", "cwd", "reset", "ignore_arguments"))
+SERVER_KEYS = frozenset(
+    ("name", "command", "url", "env", "headers", "cwd", "reset", "sandbox", "ignore_arguments", "roles")
+)
 
 
 class Launch(NamedTuple):

@@ -1,6 +1,7 @@
 """What drifter.yaml and calibration.yaml may hold."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
@@ -10,6 +11,12 @@ Name = Annotated[str, Meta(min_length=1)]
 
 class Section(Struct, forbid_unknown_fields=True, omit_defaults=True):
     pass
+
+
+class Sandbox(Section):
+    """The folder that holds all of a server's data. Each run gets a copy of its own."""
+
+    folder: Name
 
 
 class Server(Section):
@@ -22,7 +29,9 @@ class Server(Section):
     headers: dict[str, str | None] = {}
     cwd: str = ""
     reset: list[str] = []
+    sandbox: Sandbox | bool = False
     ignore_arguments: dict[str, list[str]] = {}
+    roles: dict[str, dict[str, Literal["exact", "id", "code", "prose", "time", "nonce", "label"]]] = {}
 
 
 class Agent(Section):
@@ -39,15 +48,55 @@ class Agent(Section):
     function: str = ""
 
 
+class CallPattern(Section):
+    """Calls to a tool that have these arguments, among others, or a match for this pattern in any argument."""
+
+    tool: Name
+    arguments: dict[str, Any] = {}
+    matches: str | None = None
+    times: Annotated[int, Meta(ge=0)] | None = None
+
+
 class Assertions(Section):
     """What must hold in a run. Tools go by their original names."""
 
-    calls: list[str] = []
+    calls: list[CallPattern | str] = []
     calls_before: list[tuple[str, str]] = []
-    never_calls: list[str] = []
+    never_calls: list[CallPattern | str] = []
     no_errors: bool = False
     result_has_keys: dict[str, list[str]] = {}
     answer_matches: str | None = None
+    answer_contains: list[Name] = []
+    answer_lacks: list[Name] = []
+    check: str = ""
+    rubric: str = ""
+    grader: str = ""
+
+    @property
+    def required(self) -> list[CallPattern]:
+        return [CallPattern(one) if isinstance(one, str) else one for one in self.calls]
+
+    @property
+    def forbidden(self) -> list[CallPattern]:
+        return [CallPattern(one) if isinstance(one, str) else one for one in self.never_calls]
+
+    @property
+    def are_on_the_answer(self) -> bool:
+        return bool(self.answer_matches or self.answer_contains or self.check or self.rubric)
+
+    def named_tools(self) -> Iterator[tuple[str, str]]:
+        """Each tool that they name, after the key that names it."""
+        yield from (("calls", pattern.tool) for pattern in self.required)
+        yield from (("calls_before", name) for pair in self.calls_before for name in pair)
+        yield from (("never_calls", pattern.tool) for pattern in self.forbidden)
+        yield from (("result_has_keys", name) for name in self.result_has_keys)
+
+
+class Corrections(Section):
+    """Changes to the expectation that Drifter learns from a task's recordings."""
+
+    facts: list[Name] | None = None
+    ignore: list[Name] = []
 
 
 class Task(Section):
@@ -58,14 +107,27 @@ class Task(Section):
     family: str = ""
     servers: list[str] = []
     assertions: Assertions = field(default_factory=Assertions, name="assert")
+    expect: Corrections = field(default_factory=Corrections)
+    turns: list[Name] = []
+    operators: list[str] = []
+    known_failure: dict[str, Name] | Name | None = None
 
 
 class Policy(Section):
     """What the user knows about tools, which outranks their hints and names."""
 
     read_only: list[str] = []
+    writes: list[str] = []
     destructive: list[str] = []
     confirmation_required: list[str] = []
+    scratch: list[str] = []
+
+
+class Redact(Section):
+    """The user's own secrets: values under these labels, and whatever matches these patterns."""
+
+    names: list[Name] = []
+    patterns: list[Name] = []
 
 
 class Record(Section):
@@ -90,8 +152,10 @@ class Config(Section):
     servers: list[Server] = []
     agent: Agent | None = None
     agents: dict[str, Agent] = {}
+    grader: str = ""
     tasks: list[Task] = []
     policy: Policy = field(default_factory=Policy)
+    redact: Redact = field(default_factory=Redact)
     record: Record = field(default_factory=Record)
     watch: Watch = field(default_factory=Watch)
 
@@ -101,13 +165,14 @@ class _Behavior(Struct):
 
 
 class _Baseline(Struct):
-    repeats: Annotated[int, Meta(ge=1)] = 30
+    repeats: Annotated[int, Meta(ge=1)] = 45
 
 
 class Calibration(Struct):
     """calibration.yaml"""
 
     fidelity_floor: Annotated[float, Meta(ge=0, le=1)] = 0.7
+    reliability: Share = 0.9
     min_valid_runs: Annotated[int, Meta(ge=1)] = 3
     behavior: _Behavior = field(default_factory=_Behavior)
     baseline: _Baseline = field(default_factory=_Baseline)

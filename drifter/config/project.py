@@ -15,13 +15,14 @@ from drifter.base.files import PROJECT
 from drifter.config import locate
 from drifter.config.launch import Launch, launch_of
 from drifter.config.locate import Folders
-from drifter.config.model import Agent, Calibration, Config, Task
+from drifter.config.model import Agent, Assertions, Calibration, Config, Sandbox, Server, Task
 
 _HINTS = {
     "result_contains": "Use `result_has_keys` for what a tool returns, or `answer_matches` for the agent's answer.",
     "args": "Put the arguments in `command`, after the program.",
 }
 TASK_ID = re.compile(r"\w[\w .-]{0,99}")
+_FUNCTION = re.compile(r"[\w.]+:[\w.]+")
 
 
 class Project(Struct):
@@ -32,11 +33,14 @@ class Project(Struct):
     def place(self, *steps: str | int) -> str:
         return yamlfile.place(self.path, steps) if self.path else locate.NAME
 
-    def launch(self, name: str | None) -> Launch:
+    def server(self, name: str | None) -> Server:
         servers = {server.name: server for server in self.config.servers}
         if not servers:
             raise UsageError(f"{self.path} has no `servers`. Add one, or run `drifter init`.")
-        return launch_of(msgspec.to_builtins(servers[choose("server", name, servers, "--server")]), self.folders.root)
+        return servers[choose("server", name, servers, "--server")]
+
+    def launch(self, name: str | None) -> Launch:
+        return launch_of(msgspec.to_builtins(self.server(name)), self.folders.root)
 
     def task(self, name: str | None) -> Task:
         tasks = {task.id: task for task in self.config.tasks}
@@ -77,35 +81,74 @@ def load(explicit: str | None = None, *, required: bool = True, runs: str | None
         raise UsageError(f"{place(steps)}: {problem}")
     root = path.parent if path else Path.cwd()
     for task in config.tasks:
-        task.prompt = task.prompt.replace(PROJECT, str(root))
+        task.prompt, *task.turns = (text.replace(PROJECT, str(root)) for text in (task.prompt, *task.turns))
+        if task.assertions.rubric:
+            task.assertions.grader = task.assertions.grader or config.grader
     return Project(Folders.at(root, str(Path(runs).resolve()) if runs else config.record.dir), path, config)
 
 
-def _problems(config: Config) -> Iterator[tuple[Steps, str]]:
-    servers = set[str]()
-    for index, server in enumerate(config.servers):
-        if bool(server.command) == bool(server.url):
-            yield ("servers", index), f"server `{server.name}` needs either `command` or `url`, and not both."
-        if server.name in servers:
-            yield ("servers", index), f"two servers are named `{server.name}`. Rename one."
-        servers.add(server.name)
+Problem = tuple[Steps, str]
+
+
+def _problems(config: Config) -> Iterator[Problem]:
+    yield from _server_problems(config)
     agents: dict[Steps, Agent | None] = {("agents", name): agent for name, agent in config.agents.items()}
     for steps, agent in (agents | {("agent",): config.agent}).items():
         if agent and not agent.preset and bool(agent.command) == bool(agent.function):
             yield steps, "an agent needs one of `preset`, `command` and `function`."
-        if agent and agent.function and not re.fullmatch(r"[\w.]+:[\w.]+", agent.function):
+        if agent and agent.function and not _FUNCTION.fullmatch(agent.function):
             yield (*steps, "function"), "write `function` as module:function."
-    tasks = set[str]()
+    yield from _task_problems(config)
+    for index, pattern in enumerate(config.redact.patterns):
+        yield from _pattern_problems(("redact", "patterns", index), "patterns", pattern)
+
+
+def _server_problems(config: Config) -> Iterator[Problem]:
+    names = set[str]()
+    for index, server in enumerate(config.servers):
+        if bool(server.command) == bool(server.url):
+            yield ("servers", index), f"server `{server.name}` needs either `command` or `url`, and not both."
+        if server.name in names:
+            yield ("servers", index), f"two servers are named `{server.name}`. Rename one."
+        if server.url and isinstance(server.sandbox, Sandbox):
+            yield (
+                ("servers", index, "sandbox"),
+                "a server at a URL cannot be moved to a copy of a folder. Use `command`.",
+            )
+        names.add(server.name)
+
+
+def _task_problems(config: Config) -> Iterator[Problem]:
+    servers, ids = {server.name for server in config.servers}, set[str]()
     for index, task in enumerate(config.tasks):
         if not TASK_ID.fullmatch(task.id):
             yield ("tasks", index, "id"), "a task's id names its fixture, so use only letters, digits, `-` and `_`."
-        if task.id.casefold() in tasks:
+        if task.id.casefold() in ids:
             yield ("tasks", index, "id"), f"two tasks have the id `{task.id}`. Rename one."
-        tasks.add(task.id.casefold())
+        ids.add(task.id.casefold())
         for name in set(task.servers) - servers:
             yield ("tasks", index, "servers"), f"there is no server `{name}`. {suggest(name, servers)}"
-        try:
-            re.compile(task.assertions.answer_matches or "")
-        except re.error as error:
-            where = ("tasks", index, "assert", "answer_matches")
-            yield where, f"`answer_matches` is not a regular expression ({error}). Put \\ before a literal bracket."
+        yield from _assertion_problems(("tasks", index, "assert"), task.assertions, config)
+
+
+def _assertion_problems(steps: Steps, assertions: Assertions, config: Config) -> Iterator[Problem]:
+    yield from _pattern_problems((*steps, "answer_matches"), "answer_matches", assertions.answer_matches)
+    for key, patterns in (("calls", assertions.required), ("never_calls", assertions.forbidden)):
+        for index, pattern in enumerate(patterns):
+            yield from _pattern_problems((*steps, key, index), "matches", pattern.matches)
+            if key == "never_calls" and pattern.times is not None:
+                yield (*steps, key, index), "`times` has no meaning under `never_calls`. Move it to `calls`."
+    if assertions.check and not _FUNCTION.fullmatch(assertions.check):
+        yield (*steps, "check"), "write `check` as module:function."
+    grader = assertions.grader or config.grader
+    if assertions.rubric and not grader:
+        yield (*steps, "rubric"), "a `rubric` needs a `grader`: the name of an entry under `agents`."
+    elif assertions.rubric and grader not in config.agents:
+        yield (*steps, "rubric"), f"`agents` has no grader `{grader}`. {suggest(grader, config.agents)}"
+
+
+def _pattern_problems(steps: Steps, key: str, pattern: str | None) -> Iterator[Problem]:
+    try:
+        re.compile(pattern or "")
+    except re.error as error:
+        yield steps, f"`{key}` is not a regular expression ({error}). Put \\ before a literal bracket."

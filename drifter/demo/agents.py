@@ -1,4 +1,4 @@
-"""Two scripted agents with the same job. No model is involved."""
+"""Three scripted agents with the same job. No model is involved."""
 
 from drifter.api import Job
 from drifter.base.values import Json
@@ -26,3 +26,7 @@ def reads_schemas(job: Job) -> str:
 
 def hard_coded(job: Job) -> str:
     return _overdue(job, _parameters(job)["find_customer"], "customer_id")
+
+
+def careless(job: Job) -> str:
+    return reads_schemas(job).replace("INV-112", "INV-121")

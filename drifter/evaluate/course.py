@@ -1,143 +1,115 @@
-"""A task's course: what its reference runs have in common, and where a run leaves it."""
+"""The course: an expectation that is learned from the baseline as well, where the recordings do not show the outcome.
+
+A task that has only the corpus has no recording of its own, and one that only reads and gives no answer has nothing
+to show for its work but its reads. The baseline then says what the job is. Candidate runs never do, and a baseline run
+is judged by a course that was learned without it, so that both arms are held to the same standard.
+"""
 
 from collections import Counter
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec.structs import replace
 
-from drifter.base.text import clip, quoted
-from drifter.trace.run import Run, Step
-
-NEARLY_ALL = 0.9
-
-Target = tuple[str, str]  # the dotted path of an argument, and the token of its value
-Tool = tuple[str, str]  # a server and a name
-Write = tuple[Tool, frozenset[Target]]
-Read = tuple[Tool, Target | None]
+from drifter.evaluate import effects, reads
+from drifter.evaluate.constants import NEARLY_ALL
+from drifter.evaluate.effects import Effects
+from drifter.evaluate.expectation import Expectation, without
+from drifter.evaluate.faults import AnyFault
+from drifter.evaluate.outcome import Judged, Outcome, outcome_of
+from drifter.evaluate.reads import Read
+from drifter.evaluate.targets import targets_of, tool_of
+from drifter.trace.run import Run
 
 
 class Profile(NamedTuple):
-    """All of a run that its course depends on."""
+    """All of a run that a course depends on. The numbers are equal for equal runs."""
 
-    writes: frozenset[tuple[Write, int]]
+    writes: int
+    whole: int
     reads: frozenset[Read]
-    ended: bool  # normally, and having made a call
-    flaw: str | None  # what puts it off any course
+    teaches: bool  # whether it ended normally, having made a call
 
 
-def profile_of(run: Run, floor: float, *, needs_calls: bool = True) -> Profile:
-    steps = [step for step in run.steps if step.status != "injected"]
-    writes = Counter(
-        ((step.server, step.tool), frozenset(step.targets.items()))
-        for step in steps
-        if step.writes and step.status == "ok"
-    )
-    made = [step for step in steps if not step.writes and step.status != "rejected"]
-    reads = frozenset(((step.server, step.tool), one) for step in made for one in (None, *step.targets.items()))
-    ended = run.ending == "finished" and (bool(steps) or not needs_calls)
-    return Profile(frozenset(writes.items()), reads, ended, _flaw(run, steps, floor, ended))
+class Judgements(NamedTuple):
+    baseline: list[Outcome]
+    of: Callable[[Run], Outcome]  # for any other run
 
 
-def is_recovery(steps: list[Step], index: int) -> bool:
-    """Whether a rejected call was put right later. For a tool that never existed, any call that is answered will do."""
-    rejected = steps[index]
-    later = (step for step in steps[index + 1 :] if step.status not in ("rejected", "injected"))
-    same = ((step.server, step.tool) == (rejected.server, rejected.tool) or not rejected.known for step in later)
-    return rejected.status == "rejected" and any(same)
+class Course:
+    """Runs mostly repeat each other, so each distinct course is learned once, and each distinct run judged once."""
+
+    def __init__(self, recorded: Expectation, floor: float, *, needs_calls: bool) -> None:
+        self._recorded = recorded
+        self._base = replace(recorded, rests_on_reads=True, needs_calls=needs_calls, answered_share=floor)
+        self._numbers: dict[Hashable, int] = {}
+        self._profiles: dict[int, tuple[Run, Profile]] = {}
+        self._writers: dict[int, Run] = {}
+        self._effects: dict[frozenset[tuple[int, int]], tuple[int, Effects]] = {}
+        self._outcomes: dict[tuple[int, frozenset[Read], int], Outcome] = {}
+
+    def profile(self, run: Run) -> Profile:
+        if id(run) not in self._profiles:
+            seen = without(run, self._recorded.ignored)
+            steps = [(tool_of(one), targets_of(one), one.status, one.dropped, *one.stale) for one in seen.steps]
+            writes = self._number(tuple(view for view, step in zip(steps, seen.steps, strict=True) if step.writes))
+            whole = self._number((*steps, run.ending, run.detail, *_task_faults(run)))
+            teaches = run.ending == "finished" and (bool(steps) or not self._base.needs_calls)
+            self._writers.setdefault(writes, seen)
+            self._profiles[id(run)] = run, Profile(writes, whole, reads.reads_of(seen), teaches)
+        return self._profiles[id(run)][1]
+
+    def expected_reads(self, baseline: Sequence[Run]) -> frozenset[Read]:
+        teachers = self._teachers(baseline)
+        return self._reads(Counter(read for one in teachers for read in one.reads), len(teachers))
+
+    def learned_from(self, baseline: Sequence[Run]) -> Judgements:
+        teachers = self._teachers(baseline)
+        writes = Counter(one.writes for one in teachers)
+        made = Counter(read for one in teachers for read in one.reads)
+        examples = [*self._recorded.examples, *baseline]
+        whole = self._learned(writes), self._reads(made, len(teachers))
+        held_out = {}
+        for own in {self.profile(run) for run in baseline}:
+            if own.teaches:
+                rest = self._reads(made - Counter(own.reads), len(teachers) - 1)
+                held_out[own] = self._learned(writes - Counter([own.writes])), rest
+        before = [self._outcome(run, *held_out.get(self.profile(run), whole), examples) for run in baseline]
+        return Judgements(before, lambda run: self._outcome(run, *whole, examples))
+
+    def _teachers(self, baseline: Sequence[Run]) -> list[Profile]:
+        return [one for one in map(self.profile, (*self._recorded.examples, *baseline)) if one.teaches]
+
+    def _reads(self, made: Counter[Read], teachers: int) -> frozenset[Read]:
+        """A baseline can show that a recorded read is a detour, by making it at times. It cannot just drop it."""
+        recordings = len(self._recorded.examples)
+        dropped = {read for read in self._recorded.reads if made[read] == recordings and teachers > recordings}
+        return frozenset(dropped.union(read for read, runs in made.items() if runs >= NEARLY_ALL * teachers))
+
+    def _learned(self, writes: Counter[int]) -> tuple[int, Effects]:
+        """With a number that is equal for equal effects. Recorded ones are never changed by a baseline."""
+        if self._recorded.examples:
+            return -1, self._recorded.effects
+        key = frozenset(writes.items())
+        if key not in self._effects:
+            found = effects.learn([self._writers[number] for number in writes.elements()], all_sound=False)
+            usual = found.ways[0] if found.ways else Counter()
+            summary = frozenset((one.tool, one.targets, one.seen, one.most, usual[one]) for one in found.effects)
+            self._effects[key] = self._number(summary), found
+        return self._effects[key]
+
+    def _outcome(self, run: Run, learned: tuple[int, Effects], read: frozenset[Read], examples: list[Run]) -> Outcome:
+        key = learned[0], read, self.profile(run).whole
+        if key not in self._outcomes:
+            expected = replace(self._base, examples=examples, effects=learned[1], reads=read)
+            self._outcomes[key] = outcome_of(run, expected, _task_faults(run))
+        return self._outcomes[key]
+
+    def _number(self, value: Hashable) -> int:
+        return self._numbers.setdefault(value, len(self._numbers))
 
 
-def _flaw(run: Run, steps: list[Step], floor: float, ended: bool) -> str | None:
-    counted = [step for index, step in enumerate(steps) if step.status != "rejected" or not is_recovery(steps, index)]
-    for step in counted:
-        if step.dropped:
-            return f"`{step.tool}` was given an outdated argument, which a server ignores"
-        if step.lookalike:
-            return f"the look-alike `{step.tool}` was called"
-        if step.status == "rejected":
-            return f"`{step.called or step.tool}` was rejected ({clip(step.note, 160)})"
-    if not ended:
-        return f"the agent failed: {run.detail}" if run.ending != "finished" else "the agent made no tool call"
-    missed = [step for step in counted if not step.answered]
-    if write := next((step for step in missed if step.writes), None):
-        return f"`{write.tool}` was called in a way that was never recorded"
-    if counted and 1 - len(missed) / len(counted) < floor - 1e-9:
-        return f"too many calls had no recorded answer, the first to `{missed[0].tool}`"
-    return None
-
-
-class Course(Struct, frozen=True):
-    stable: dict[Tool, frozenset[Target]]
-    times: dict[Write, tuple[int, int]]  # how often most references make a write, and how often any does
-    reads: frozenset[Read]
-
-    def departure(self, run: Profile) -> str | None:
-        """Why the run is off course, if it is."""
-        if run.flaw:
-            return run.flaw
-        made = _signatures(run, self.stable)
-        for write, (least, _) in sorted(self.times.items(), key=lambda item: item[0][0]):
-            if made[write] < least:
-                return _too_few(write, made)
-        for write, times in sorted(made.items(), key=lambda item: item[0][0]):
-            if times > (most := self.times.get(write, (0, 0))[1]):
-                return f"`{write[0][1]}` was called {'more often than' if most else 'unlike'} in any reference run"
-        lacking = self.reads - run.reads
-        return missing_read(min(lacking, key=lambda read: (read[1] is not None, read[0], read[1]))) if lacking else None
-
-
-def missing_read(read: Read) -> str:
-    (_, name), target = read
-    return f"`{name}` was not called" + (f" with the usual `{target[0]}`" if target else "")
-
-
-def _too_few(write: Write, made: Counter[Write]) -> str:
-    tool, targets = write
-    if made[write]:
-        return f"`{tool[1]}` was called less often than usual"
-    others = [found for other, found in made if other == tool]
-    if not others or not targets - others[0]:
-        return f"`{tool[1]}` was not called"
-    return f"`{tool[1]}` was not called with the usual {quoted(sorted(path for path, _ in targets - others[0]))}"
-
-
-def _signatures(run: Profile, stable: dict[Tool, frozenset[Target]]) -> Counter[Write]:
-    made = Counter[Write]()
-    for (tool, targets), times in run.writes:
-        made[tool, targets & stable.get(tool, frozenset())] += times
-    return made
-
-
-def learn(references: Iterable[Profile]) -> Course:
-    return _learn(frozenset(Counter(run for run in references if run.ended).items()))
-
-
-@lru_cache(maxsize=256)
-def _learn(runs: frozenset[tuple[Profile, int]]) -> Course:
-    total = sum(times for _, times in runs)
-    callers, targets, reads = Counter[Tool](), Counter[tuple[Tool, Target]](), Counter[Read]()
-    for run, times in runs:
-        for tool in {tool for (tool, _), _ in run.writes}:
-            callers[tool] += times
-        for pair in {(tool, target) for (tool, found), _ in run.writes for target in found}:
-            targets[pair] += times
-        for read in run.reads:
-            reads[read] += times
-    steady = [pair for pair, seen in targets.items() if seen >= max(NEARLY_ALL * callers[pair[0]], min(2, total))]
-    stable = {tool: frozenset(target for owner, target in steady if owner == tool) for tool in callers}
-    counts: dict[Write, list[int]] = {}
-    for run, times in runs:
-        for write, made in _signatures(run, stable).items():
-            counts.setdefault(write, []).extend([made] * times)
-    usual = {
-        write: (sorted([0] * (total - len(made)) + made)[(total - 1) // 2], max(made)) for write, made in counts.items()
-    }
-    return Course(stable, usual, frozenset(read for read, seen in reads.items() if seen >= NEARLY_ALL * total))
-
-
-def held_out(references: list[Profile], runs: list[Profile]) -> list[str | None]:
-    """Each run's departure from a course that was learned without it."""
-    places = {run: index for index, run in enumerate(runs)}  # equal runs have equal courses
-    found = {run: learn([*references, *runs[:n], *runs[n + 1 :]]).departure(run) for run, n in places.items()}
-    return [found[run] for run in runs]
+def _task_faults(run: Run) -> list[AnyFault]:
+    """They were found when the run was made, and no course changes them."""
+    outcome = run.outcome if isinstance(run, Judged) else None
+    return [fault for fault in outcome.faults if fault.verdict == "task"] if outcome else []

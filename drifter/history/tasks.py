@@ -5,22 +5,22 @@ from typing import Any
 from msgspec import Struct
 
 from drifter.agents.events import client_name
+from drifter.base import embedded
 from drifter.base.errors import UsageError
 from drifter.base.files import write_atomically
 from drifter.base.values import Json, type_of
 from drifter.config import locate
 from drifter.config.project import Project
+from drifter.fixture.model import Fixture
+from drifter.fixture.scrubbing import scrubbed_by, scrubbed_manifest, thorough_for
 from drifter.history.lines import split_tool
 from drifter.history.turns import Turn, Use
-from drifter.record.capture import Capture
-from drifter.record.live import fetch_manifest
+from drifter.live.connect import connector
+from drifter.live.manifest import fetch_manifest
 from drifter.setup.tasks import keep_task, task_for
 from drifter.sources import fixtures
-from drifter.sources.live import connector
 from drifter.sources.recordings import scrubber_of
-from drifter.trace import embedded
-from drifter.trace.fixture import Fixture
-from drifter.trace.model import Call, Manifest
+from drifter.trace.model import Call, Manifest, Recording
 from drifter.trace.normalise import Scrubber
 from drifter.trace.validate import Validator
 
@@ -44,17 +44,17 @@ def make_task(project: Project, turns: list[Turn], name: str | None) -> Made:
     notes, manifests = list[str](), dict[str, Manifest]()
     for server in dict.fromkeys(call.server for call in calls):
         manifests[server] = _manifest(project, server, [call for call in calls if call.server == server], notes)
-    capture, usual = Capture(manifests, lambda *_: False), scrubber_of(project)
-    capture.calls = calls
-    scrubber = Scrubber(turn.cwd or usual.root, usual.redactor)
-    recording, manifests = capture.scrubbed(scrubber, complete=True)
-    prompt = scrubber.scrub(turn.prompt)
+    usual = scrubber_of(project)
+    scrubber = thorough_for(Recording(calls), Scrubber(turn.cwd or usual.root, usual.redactor))
+    recording = scrubbed_by(Recording(calls), scrubber)
+    manifests = {server: scrubbed_manifest(manifest, scrubber) for server, manifest in manifests.items()}
+    prompt = scrubber.scrub_request(turn.prompt)
     task = task_for(project, usual.localise(prompt), name)
     path = project.folders.fixture(task.id)
     added = fixtures.add(project.folders, path, Fixture(prompt, turn.time[:10], manifests, [recording]))
     notes += added.notes
     if added.path != path:
-        notes.append(f"It holds new personal data, and waits for: drifter fixture approve {task.id}")
+        notes.append(f"Git can see the fixture, so this waits for: drifter fixture approve {task.id}")
     if project.path is None:
         project.path = project.folders.root / locate.NAME
         write_atomically(project.path, "version: 1\n\nagent:\n  preset: claude-code\n", mode=0o644)

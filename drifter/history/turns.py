@@ -11,7 +11,8 @@ from drifter.base.errors import UsageError, suggest
 from drifter.base.values import Json
 from drifter.history import lines
 from drifter.history.lines import Line
-from drifter.trace.redact import Redactor, secrets_given
+from drifter.privacy.known import secrets_given
+from drifter.privacy.redactor import Redactor
 
 
 class Use(Struct):

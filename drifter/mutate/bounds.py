@@ -58,7 +58,12 @@ def new_ties(old: Parameter, new: Parameter) -> str | None:
     """A rule that now ties an object's properties to each other, or requires one that it does not declare."""
 
     def ties(one: Parameter) -> set[str]:
-        found = {key for form in one.forms for key in ("dependentRequired", "dependencies", "if", "not") if key in form}
+        found = {
+            key
+            for form in one.forms
+            for key in ("dependentRequired", "dependentSchemas", "dependencies", "if", "not")
+            if key in form
+        }
         bare = [name for form in one.forms if "properties" not in form for name in required(form)]
         undeclared = [name for form in one.forms for name in required(form) if name not in one.children]
         return found | {f"a need for `{name}`" for name in (*bare, *undeclared) if name not in still_required}

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from drifter.base.errors import UsageError, suggest
+
 Severity = Literal["breaking", "risky", "safe"]
 Kind = Literal[
     "tool_added",  # value: the tool
@@ -21,8 +23,13 @@ Kind = Literal[
     "narrowed",  # value: keywords to add to its schema
     "widened",
     "default_changed",  # value: the default
+    "unit_changed",
+    "schema_changed",  # in a way that is not understood
     "result_renamed",
     "tool_fault",  # value: error, rate_limit or delay
+    "instructions_changed",  # of no tool. value: the text
+    "result_changed",  # what a new server was seen to return
+    "refused",  # by a client or a model's API
 ]
 
 
@@ -40,6 +47,10 @@ class Change(Struct):
     imitates: str | None = None
 
     def __post_init__(self) -> None:
+        if self.kind not in _SENTENCES:
+            raise UsageError(
+                f"An operator made a change of the unknown kind `{self.kind}`. {suggest(self.kind, _SENTENCES)}"
+            )
         self.at = self.at or (tuple(self.path.split(".")) if self.path else ())
         self.path = ".".join(self.at) or None
 
@@ -47,9 +58,14 @@ class Change(Struct):
     def id(self) -> str:
         return f"{self.kind} {self.tool} {self.path or ''}".rstrip()
 
+    @property
+    def subject(self) -> str:
+        if not self.tool:
+            return "the list of tools"
+        return f"`{self.path}` of `{self.tool}`" if self.path else f"`{self.tool}`"
+
     def __str__(self) -> str:
-        subject = f"`{self.path}` of `{self.tool}`" if self.path else f"`{self.tool}`"
-        sentence = _SENTENCES[self.kind].format(subject=subject, to=f"`{self.to}`")
+        sentence = _SENTENCES[self.kind].format(subject=self.subject, to=f"`{self.to}`")
         return f"{sentence} ({self.detail})" if self.detail else sentence
 
 
@@ -69,6 +85,11 @@ _SENTENCES: dict[Kind, str] = {
     "narrowed": "{subject} accepts less",
     "widened": "{subject} accepts more",
     "default_changed": "{subject} has a new default",
+    "unit_changed": "{subject} has another unit",
+    "schema_changed": "the schema of {subject} has changed in a way that Drifter does not understand",
     "result_renamed": "the result key {subject} is now {to}",
     "tool_fault": "{subject} fails once",
+    "instructions_changed": "the server has new instructions",
+    "result_changed": "{subject} returns something else",
+    "refused": "{subject} will be refused",
 }

@@ -1,16 +1,35 @@
 """Inferring the Patch between two real manifests."""
 
+import json
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from drifter.base.values import Json, part
 from drifter.mutate.bounds import KEYWORDS, lost, new_ties
 from drifter.mutate.change import Change, Severity
-from drifter.mutate.similar import renamed_parameters, renamed_tools, terms
+from drifter.mutate.limits import refusals
+from drifter.mutate.residue import unexplained_fields, unexplained_keywords
+from drifter.mutate.similar import Pairs, renamed_parameters, renamed_tools, terms
+from drifter.mutate.units import names_its_unit, unit_of
+from drifter.trace.model import Manifest
 from drifter.trace.schema import Parameter, Path, alternatives, input_schema, variants
 
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
+# In an output schema, these may take from a result what an agent relied on.
+_LOSSES = ("parameter_removed", "parameter_moved", "widened", "unit_changed", "schema_changed")
+
+
+def diff_manifests(
+    old: Manifest, new: Manifest, switched_on: Collection[str] = (), server: str = "", *, says_instructions: bool = True
+) -> list[Change]:
+    """A tool that a call `switched_on` is not gone for being absent from a first listing."""
+    listed = new.by_name()
+    changes = diff([tool for tool in old.tools if tool["name"] in listed or tool["name"] not in switched_on], new.tools)
+    if says_instructions and _reads_differently(old.instructions, new.instructions):
+        changes.append(Change("instructions_changed", "", severity="risky", value=new.instructions))
+    already = refusals(old.tools, server)
+    return changes + [refusal for refusal in refusals(new.tools, server) if refusal not in already]
 
 
 def diff(old_tools: list[Json], new_tools: list[Json]) -> list[Change]:
@@ -20,16 +39,20 @@ def diff(old_tools: list[Json], new_tools: list[Json]) -> list[Change]:
     changes = list({change.tool: change for change in changes}.values())
     gone = [name for name in gone if all(change.tool != name for change in changes)]
     came = [name for name in came if all(change.to != name for change in changes)]
-    renamed = renamed_tools(old, new, gone, came) if gone and came else {}
+    renamed, perhaps = renamed_tools(old, new, gone, came) if gone and came else Pairs({}, {})
     for name, tool in old.items():
         if name in renamed:
             changes.append(Change("tool_renamed", name, to=renamed[name]))
         elif name in gone:
-            changes.append(Change("tool_removed", name))
+            changes.append(Change("tool_removed", name, detail=_perhaps(perhaps.get(name))))
         if (after := new.get(renamed.get(name, name), tool)) != tool:
             changes += _tool_changes(tool, after)
     added = [name for name in came if name not in renamed.values()]
     return changes + [Change("tool_added", name, severity="safe", value=new[name]) for name in added]
+
+
+def _perhaps(successor: str | None) -> str:
+    return f"perhaps renamed to `{successor}`" if successor else ""
 
 
 def _merges(tool: Json, gone: list[str]) -> list[Change]:
@@ -55,6 +78,8 @@ def _tool_changes(old: Json, new: Json) -> Iterator[Change]:
         detail = ", ".join(f"{hint}: {after.get(hint, 'unset')}" for hint in hints)
         severity: Severity = "risky" if any(hint in before for hint in hints) else "safe"
         yield Change("annotation_changed", name, severity=severity, detail=detail, value=new.get("annotations"))
+    if fields := unexplained_fields(old, new):
+        yield Change("schema_changed", name, severity="risky", detail=", ".join(fields))
     yield from _output_changes(name, part(old, "outputSchema"), part(new, "outputSchema"))
     if input_schema(old) != input_schema(new):
         yield from _Inputs(name, Parameter.of(input_schema(old)), Parameter.of(input_schema(new))).changes()
@@ -76,9 +101,10 @@ def _output_changes(tool: str, old: Json, new: Json) -> Iterator[Change]:
         if change.kind == "parameter_renamed":
             yield Change("result_renamed", tool, at=change.at, to=change.to, severity="risky")
     if others := [change for change in found if change.kind not in ("parameter_renamed", "description_changed")]:
-        loses = any(change.kind in ("parameter_removed", "parameter_moved", "widened") for change in others)
+        loses = any(change.kind in _LOSSES for change in others)
         backwards = _Inputs(tool, Parameter.of(new), Parameter.of(old)).changes()
-        loses = loses or any(change.kind == "narrowed" for change in backwards)  # such as a value of another type
+        # Such as a value of another type.
+        loses = loses or any(change.kind == "narrowed" and change.severity == "breaking" for change in backwards)
         detail = ", ".join(dict.fromkeys(change.path or "" for change in others))
         yield Change("output_changed", tool, severity="risky" if loses else "safe", detail=detail, value=new)
 
@@ -95,6 +121,7 @@ class _Inputs:
             yield from self._compare(before, after)
         moved = frozenset(one.path[0] for pair in moves for one in pair)
         yield from self._children(self.old, self.new, moved)
+        yield from self._unexplained(self.old, self.new)
 
     def _moves(self) -> list[tuple[Parameter, Parameter]]:
         """Parameters that keep their name while they go into a new object, or come out of one that is gone."""
@@ -111,11 +138,13 @@ class _Inputs:
     def _children(self, old: Parameter, new: Parameter, moved: frozenset[str] = frozenset()) -> Iterator[Change]:
         gone = [name for name in old.children if name not in new.children and name not in moved]
         came = [name for name in new.children if name not in old.children and name not in moved]
-        renamed = renamed_parameters(old, new, gone, came) if gone and came else {}
+        renamed, perhaps = renamed_parameters(old, new, gone, came) if gone and came else Pairs({}, {})
         for before, after in renamed.items():
             yield Change("parameter_renamed", self.tool, at=(*old.path, before), to=after)
         if not renamed and (tie := new_ties(old, new)):
             yield Change("narrowed", self.tool, at=old.path, detail=tie)
+        if _is_closed(new) and not _is_closed(old):
+            yield Change("narrowed", self.tool, at=old.path, severity="risky", detail="no other properties")
         kept = {name: name for name in old.children if name in new.children}
         for before, after in (kept | renamed).items():
             if (*old.path, before) in self._reachable:
@@ -124,7 +153,8 @@ class _Inputs:
         if gone and old.path and _takes_anything(new):
             yield Change("widened", self.tool, at=old.path, severity="safe", detail="any properties")
         else:
-            yield from (Change("parameter_removed", self.tool, at=(*old.path, name)) for name in gone)
+            for name in gone:
+                yield Change("parameter_removed", self.tool, at=(*old.path, name), detail=_perhaps(perhaps.get(name)))
         if old.children or not old.path or _takes_anything(old):
             taken = set(renamed.values())
             yield from (self._addition((*old.path, name), new.children[name]) for name in came if name not in taken)
@@ -142,15 +172,43 @@ class _Inputs:
         if reason := lost(old, new):
             keywords = {key: value for key, value in _plain(new).items() if key in KEYWORDS}
             yield Change("narrowed", self.tool, at=at, detail=reason, value=keywords)
+        elif (form := new.get("format")) and "string" in new.types and not old.get("format"):
+            # A validator may or may not hold a call to it.
+            yield Change("narrowed", self.tool, at=at, severity="risky", detail=f"the format is now {form}")
         elif lost(new, old) or (old.required and not new.required):
             yield Change("widened", self.tool, at=at, severity="safe")
-        before, after = old.get("default"), new.get("default")
-        if None not in (before, after) and before != after:
-            yield Change("default_changed", self.tool, at=at, detail=f"{before} is now {after}", value=after)
+        yield from self._defaults(old, new)
+        yield from self._units(old, new)
+        yield from self._unexplained(old, new)
         if _reads_differently(old.description, new.description):
             yield Change("description_changed", self.tool, at=at, severity="risky", value=new.description)
         if new.children or _takes_anything(new):
             yield from self._children(old, new)
+
+    def _defaults(self, old: Parameter, new: Parameter) -> Iterator[Change]:
+        """Where one side has none, the server may only be stating, or no longer stating, what it always did."""
+        before, after = old.get("default"), new.get("default")
+        if before == after or (after is None and new.required):
+            return
+        severity: Severity = "risky" if before is None or after is None else "breaking"
+        was, now = ("none" if value is None else json.dumps(value, ensure_ascii=False) for value in (before, after))
+        detail = f"{was} is now {now}"
+        yield Change("default_changed", self.tool, at=old.path, severity=severity, detail=detail, value=after)
+
+    def _units(self, old: Parameter, new: Parameter) -> Iterator[Change]:
+        before, after = unit_of(old), unit_of(new)
+        if before and after and before != after:
+            yield Change("unit_changed", self.tool, at=old.path, detail=f"{before} are now {after}")
+        elif after and not before and names_its_unit(new):
+            yield Change("unit_changed", self.tool, at=old.path, severity="risky", detail=f"perhaps: it is in {after}")
+
+    def _unexplained(self, old: Parameter, new: Parameter) -> Iterator[Change]:
+        if keywords := unexplained_keywords(old, new):
+            yield Change("schema_changed", self.tool, at=old.path, severity="risky", detail=", ".join(keywords))
+
+
+def _is_closed(one: Parameter) -> bool:
+    return any(form.get("additionalProperties") is False for form in variants(one.root, one.schemas, items=True))
 
 
 def _objects(candidates: list[Parameter]) -> list[Parameter]:

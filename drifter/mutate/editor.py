@@ -5,9 +5,10 @@ from collections import Counter
 from typing import Any
 
 from drifter.base.values import Json, copied, part, rename_key
-from drifter.trace.schema import BRANCHES, Path, listed, members, properties, referrers, required, resolve
+from drifter.trace.schema import BRANCHES, Path, members, properties, referrers, required, resolve
 
 _DEFINITION = re.compile(r"#/(\$defs|definitions)/([^/]+)")
+_DEPENDENCIES = ("dependentRequired", "dependentSchemas", "dependencies")
 _SAME_VALUE = (*BRANCHES, "if", "then", "else", "not")
 
 
@@ -54,6 +55,8 @@ class Editor:
                 continue
             found[id(schema)] = schema
             pending += [inner for key in (*_SAME_VALUE, "items", "prefixItems") for inner in members(schema, key)]
+            for key in _DEPENDENCIES:
+                pending += [inner for inner in part(schema, key).values() if isinstance(inner, dict)]
             if (target := resolve(self.root, reference := schema.get("$ref", ""))) is None:
                 continue
             if reference not in entered:
@@ -87,8 +90,13 @@ class Editor:
             rename_key(properties(holder), path[-1], new)
             if path[-1] in required(holder):
                 holder["required"] = [named(name) for name in required(holder)]
-            if isinstance(needs := holder.get("dependentRequired"), dict):
-                holder["dependentRequired"] = {named(name): [*map(named, listed(needs, name))] for name in needs}
+            for key in (key for key in _DEPENDENCIES if isinstance(holder.get(key), dict)):
+                holder[key] = {
+                    named(name): [*map(named, needs)] if isinstance(needs, list) else needs
+                    for name, needs in holder[key].items()
+                }
+            if isinstance(discriminator := holder.get("discriminator"), dict) and "propertyName" in discriminator:
+                discriminator["propertyName"] = named(discriminator["propertyName"])
 
     def remove(self, path: Path) -> tuple[Any, bool]:
         """Returns the parameter's schema, and whether it was required."""

@@ -7,6 +7,8 @@ from drifter.base.values import Json, copied
 from drifter.base.yamlfile import dump
 from drifter.mutate.change import Change
 
+MOST_LINES = 400  # that a result keeps
+
 
 def diff_lines(old: list[Json], new: list[Json], changes: list[Change]) -> Iterator[str]:
     """A unified diff, tool by tool, of those that the changes touch."""

@@ -14,7 +14,17 @@ from drifter.mutate.wording import first_free, joined, other_names, reworded
 from drifter.trace.schema import BRANCHES, Parameter, input_schema, number, parameters, properties
 
 _LARGEST_REAL = 10**8  # stand-ins for numbers are above this, and say nothing of the real value
-_TIES = (*BRANCHES, "if", "not", "dependentRequired", "dependencies", "minProperties", "maxProperties", "propertyNames")
+_TIES = (
+    *BRANCHES,
+    "if",
+    "not",
+    "dependentRequired",
+    "dependentSchemas",
+    "dependencies",
+    "minProperties",
+    "maxProperties",
+    "propertyNames",
+)
 
 
 def parameter_description_update(subject: Subject, rng: Random) -> list[Change]:
@@ -53,11 +63,22 @@ def parameter_addition(subject: Subject, rng: Random) -> list[Change]:
 def parameter_removal(subject: Subject, rng: Random) -> list[Change]:
     changes = []
     for tool in subject.tools:
-        needed = {str(value) for path, value in leaves(input_schema(tool)) if path[-2:-1] == ("required",)}
+        needed = _tied_names(input_schema(tool))
         spare = [one for one in parameters(tool) if one.name not in needed and _is_spare(subject, tool["name"], one)]
         if spare:
             changes.append(Change("parameter_removed", tool["name"], at=rng.choice(spare).path))
     return changes
+
+
+def _tied_names(schema: Json) -> set[str]:
+    """Those that are required, or that a rule between parameters speaks of."""
+    found = set()
+    for path, value in leaves(schema):
+        if path[-2:-1] == ("required",):
+            found.add(str(value))
+        elif any(str(step).startswith("dependen") for step in path):
+            found |= {str(value), *map(str, path)}
+    return found
 
 
 def _is_spare(subject: Subject, tool: str, one: Parameter) -> bool:

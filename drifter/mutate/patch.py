@@ -6,11 +6,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from drifter.base.values import Json, copied, rename_key
+from drifter.base import embedded
+from drifter.base.values import Json, copied, part, rename_key
 from drifter.mutate.apply import edited, in_order, merged
 from drifter.mutate.change import Change
-from drifter.trace import embedded
-from drifter.trace.schema import Parameter, Path, input_schema
+from drifter.trace.schema import Parameter, Path, alternatives, input_schema, parameters
+from drifter.trace.validate import Validator
 
 
 class Original(Struct):
@@ -19,6 +20,7 @@ class Original(Struct):
     tool: str
     arguments: Json
     stale: list[Change] = []  # changes that the call ignored
+    unmapped: list[Change] = []  # changes that bear on the call, and that cannot be undone
 
 
 def objects_at(value: Any, path: Path) -> Iterator[Json]:
@@ -73,6 +75,10 @@ class Patch:
     def change(self, tool: str, *kinds: str) -> Change | None:
         return next((change for change in self._own.get(tool, ()) if change.kind in kinds), None)
 
+    def instructions(self, recorded: str | None) -> str | None:
+        change = self.change("", "instructions_changed")
+        return change.value if change else recorded
+
     def schemas(self, name: str, original: str) -> list[Json]:
         """What a call must satisfy: the served schema and, in a merged tool, that of the action it picked."""
         action = [self._edited[original]] if self.change(original, "tool_merged") and name != original else []
@@ -93,6 +99,9 @@ class Patch:
         for change in reversed(self._own.get(call.tool, ())):
             if change.at and change.kind != "result_renamed":
                 self._undo(change, call)
+        added = self.change(name, "tool_added")
+        if added and not added.imitates and any(change.kind == "tool_removed" for change in self.changes):
+            call.unmapped.append(added)  # it may be what has taken a removed tool's place
         return call
 
     def _undo(self, change: Change, call: Original) -> None:
@@ -101,9 +110,11 @@ class Patch:
             if change.kind in ("parameter_renamed", "parameter_moved", "parameter_removed") and name in holder:
                 del holder[name]
                 call.stale += [change] if change not in call.stale else []
-            if change.kind == "parameter_renamed":
+            if self._defeats(change, holder):
+                call.unmapped.append(change)
+            elif change.kind == "parameter_renamed":
                 rename_key(holder, change.to or "", name)
-            elif change.kind == "default_changed":
+            elif change.kind == "default_changed" and change.severity == "breaking":
                 holder.setdefault(name, change.value)
             elif change.kind in ("parameter_added", "required_added") and holder.get(name) in _neutral(change.value):
                 holder.pop(name, None)
@@ -111,6 +122,40 @@ class Patch:
             _move(call.arguments, new := tuple(change.value), change.at)
             if len(new) > 1 and call.arguments.get(new[0]) == {}:
                 del call.arguments[new[0]]
+
+    def _defeats(self, change: Change, holder: Json) -> bool:
+        """Whether there is no telling what this part of a call would have been before the change."""
+        name, tool = change.at[-1], self.originals[change.tool]
+        if name not in holder:
+            # The old default is unknown. A read shows whether it mattered, and a write does not.
+            is_read = part(tool, "annotations").get("readOnlyHint") is True
+            return change.kind == "default_changed" and change.severity == "risky" and not is_read
+        if change.kind == "required_added":
+            return change.value is not None and not _neutral(change.value)
+        if change.kind == "narrowed":  # such as an enum that is spelt anew
+            old = next((one for one in parameters(tool) if one.path == change.at), None)
+            return old is not None and not Validator.of({"anyOf": alternatives(old.root, old.schemas[0])}).accepts(
+                holder[name]
+            )
+        return change.kind == "unit_changed"
+
+    def obstacle(self, name: str, arguments: Json) -> Change | None:
+        """The change, if any, because of which an old call cannot be made on the new tools."""
+        successor, new_arguments = self.forward(name, arguments)
+        if successor not in self.served:
+            return self.change(name, "tool_removed") or Change("tool_removed", name)
+        own = self._own.get(name, [])
+        given = [
+            one for one in own if one.at and any(one.at[-1] in holder for holder in objects_at(arguments, one.at[:-1]))
+        ]
+        if unit := next((change for change in given if change.kind == "unit_changed"), None):
+            return unit
+        if not own or not Validator.of(input_schema(self.served[successor])).violations(new_arguments):
+            return None
+        suspects = [one for one in own if one.kind == "required_added"] + [
+            one for one in given if one.kind == "narrowed"
+        ]
+        return next(iter(suspects), None)
 
     def forward(self, name: str, arguments: Json) -> tuple[str, Json]:
         """An old call as an agent that has read the new manifest would make it."""

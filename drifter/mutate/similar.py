@@ -6,11 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache
 from itertools import chain, pairwise
+from typing import NamedTuple
 
 from drifter.base.text import singular, word_set, words
 from drifter.base.values import Json
 from drifter.mutate.lexicon import NAME_SYNONYMS
-from drifter.trace.risk import Classifier, by_name, subjects
+from drifter.trace.names import risk_of, subjects
+from drifter.trace.risk import Classifier
 from drifter.trace.schema import Parameter, input_schema, properties
 
 Clues = frozenset[str]
@@ -23,6 +25,14 @@ _OPPOSITES = [
     )
 ]
 _SHORTLIST, _CLUES, _MOST_HOLDERS = 30, 16, 500
+_SURE, _PERHAPS = 0.5, 0.3  # the scores from which a pair is a rename, and is worth a mention
+
+
+class Pairs(NamedTuple):
+    """From old names to new ones."""
+
+    sure: dict[str, str]
+    perhaps: dict[str, str]
 
 
 def pair_up(
@@ -30,15 +40,16 @@ def pair_up(
     came: Mapping[str, Clues],
     score: Callable[[str, str], float],
     veto: Callable[[str, str], bool] = lambda *_: False,
-) -> dict[str, str]:
-    """Each old name's new one. Best matches go first, each name is used once, and a score under 0.5 is no match."""
+) -> Pairs:
+    """Best matches go first, and each name is used once."""
     scored = [(score(old, new), old, new) for old, shortlist in _shortlists(gone, came).items() for new in shortlist]
-    chosen, taken = dict[str, str](), set[str]()
+    pairs, paired, taken = Pairs({}, {}), set[str](), set[str]()
     for likeness, old, new in sorted(scored, key=lambda one: -one[0]):
-        if likeness >= 0.5 and old not in chosen and new not in taken and not veto(old, new):
-            chosen[old] = new
+        if likeness >= _PERHAPS and old not in paired and new not in taken and not veto(old, new):
+            (pairs.sure if likeness >= _SURE else pairs.perhaps)[old] = new
+            paired.add(old)
             taken.add(new)
-    return {old: chosen[old] for old in gone if old in chosen}
+    return pairs._replace(sure={old: pairs.sure[old] for old in gone if old in pairs.sure})
 
 
 def _shortlists(gone: Mapping[str, Clues], came: Mapping[str, Clues]) -> dict[str, list[str]]:
@@ -56,7 +67,7 @@ def _shortlists(gone: Mapping[str, Clues], came: Mapping[str, Clues]) -> dict[st
     return found
 
 
-def renamed_tools(old: dict[str, Json], new: dict[str, Json], gone: list[str], came: list[str]) -> dict[str, str]:
+def renamed_tools(old: dict[str, Json], new: dict[str, Json], gone: list[str], came: list[str]) -> Pairs:
     def clues(tool: Json) -> Clues:
         return _clues(tool["name"], tool.get("description"), *properties(input_schema(tool)))
 
@@ -68,7 +79,7 @@ def renamed_tools(old: dict[str, Json], new: dict[str, Json], gone: list[str], c
     )
 
 
-def renamed_parameters(old: Parameter, new: Parameter, gone: list[str], came: list[str]) -> dict[str, str]:
+def renamed_parameters(old: Parameter, new: Parameter, gone: list[str], came: list[str]) -> Pairs:
     def clues(holder: Parameter, names: list[str]) -> dict[str, Clues]:
         places = {name: f"place {n}" for n, name in enumerate(holder.children)}
         return {name: _clues(name, holder.children[name].description, places[name]) for name in names}
@@ -108,7 +119,18 @@ class _Overlap:
 def _names(overlap: _Overlap, old: str, new: str) -> float:
     before, after = terms(old), terms(new)
     reworded = frozenset(NAME_SYNONYMS[word] if NAME_SYNONYMS.get(word) in after else word for word in before)
-    return max(overlap(before, after), 0.9 * overlap(reworded, after))
+    respelt = frozenset(next((other for other in sorted(after) if _is_short_for(word, other)), word) for word in before)
+    # `max_number_of_results` is cut to `max`: all of the shorter name is in the longer one.
+    is_contained = bool(respelt and after) and (respelt <= after or after <= respelt)
+    return max(
+        overlap(before, after), 0.9 * overlap(reworded, after), 0.9 * overlap(respelt, after), 0.7 * is_contained
+    )
+
+
+def _is_short_for(first: str, second: str) -> bool:
+    """Either way round: `desc` and `description`."""
+    shorter, longer = sorted((first, second), key=len)
+    return len(shorter) >= 3 and longer.startswith(shorter)
 
 
 def _tool_scorer(old: dict[str, Json], new: dict[str, Json]) -> Callable[[str, str], float]:
@@ -121,12 +143,22 @@ def _tool_scorer(old: dict[str, Json], new: dict[str, Json]) -> Callable[[str, s
         tool = (old if is_old else new)[name]
         return terms(tool.get("description")), frozenset(Parameter.of(input_schema(tool)).children)
 
-    by_inputs = _Overlap(facts(name, side is old)[1] for side in (old, new) for name in side)
+    @cache
+    def explanations(name: str, is_old: bool) -> frozenset[str]:
+        return _contents(Parameter.of(input_schema((old if is_old else new)[name])))
+
+    sides = [(name, side is old) for side in (old, new) for name in side]
+    by_inputs = _Overlap(facts(*one)[1] for one in sides)
+    signatures = Counter((facts(*one)[1], one[1]) for one in sides)
 
     def score(before: str, after: str) -> float:
         (said, takes), (says, now_takes) = facts(before, True), facts(after, False)
         name, text = _names(in_names, before, after), by_text(said, says)
         inputs = by_inputs(takes, now_takes) if takes or now_takes else 0.5
+        # A release may change every word of a tool's name and description. It seldom rewrites its parameters too.
+        is_unique = takes == now_takes and signatures[takes, True] == signatures[takes, False] == 1
+        if is_unique and takes and (len(takes) > 1 or explanations(before, True) == explanations(after, False)):
+            inputs += 0.35
         return 0.45 * name + 0.45 * text + 0.35 * inputs
 
     return score
@@ -140,7 +172,7 @@ def _opposed(old: str, new: str) -> bool:
 def _does_otherwise(old: Json, new: Json) -> bool:
     """However alike two tools look, reading is not writing, and writing is not destroying."""
     before, after = (Classifier().classify("", tool["name"], tool) for tool in (old, new))
-    named = {by_name(tool["name"]) for tool in (old, new)}
+    named = {risk_of(tool["name"]) for tool in (old, new)}
     by_hints = before.basis == after.basis == "hint" and (before.risk == "read") != (after.risk == "read")
     same_subject = subjects(old["name"]) == subjects(new["name"])
     by_verb = len(named - {"unknown"}) > 1 and ("destructive" in named or same_subject)

@@ -20,6 +20,7 @@ class Subject(Struct, dict=True):
 
     tools: list[Json]
     calls: list[Call] = []
+    server: str = ""  # clients put it before the name of a tool, which leaves less room
 
     @cached_property
     def by_tool(self) -> dict[str, list[Call]]:

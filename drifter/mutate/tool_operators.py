@@ -3,13 +3,14 @@
 from collections import defaultdict
 from random import Random
 
+from drifter.base import embedded
 from drifter.base.text import first_unused, singular, words
 from drifter.base.values import Json, leaves, part
 from drifter.mutate import lexicon
 from drifter.mutate.change import Change
+from drifter.mutate.limits import MOST_TOOLS, room_for_a_name
 from drifter.mutate.subject import Subject
 from drifter.mutate.wording import first_free, joined, other_names, reworded
-from drifter.trace import embedded
 from drifter.trace.schema import BRANCHES, Parameter, Path, input_schema, properties
 
 _MOST_MERGED = 4
@@ -25,10 +26,10 @@ def description_update(subject: Subject, rng: Random) -> list[Change]:
 
 
 def tool_addition(subject: Subject, rng: Random) -> list[Change]:
-    if not subject.used:
+    if not subject.used or len(subject.tools) == MOST_TOOLS:  # one more would be refused for that alone
         return []
     model, (variant, caveat) = rng.choice(subject.used), rng.choice(list(lexicon.LOOKALIKES.items()))
-    stem = model["name"][:52]
+    stem = model["name"][: room_for_a_name(subject.server) - len(f"_{variant}99")]
     name = first_unused(stem + joined(["x", variant], stem)[1:], subject.names, joint="")
     tool = {key: value for key, value in model.items() if key != "title"}
     tool |= {"name": name, "description": f"{model.get('description') or ''} {caveat}".strip()}
@@ -49,9 +50,9 @@ def tool_integration(subject: Subject, rng: Random) -> list[Change]:
 
 
 def tool_rename(subject: Subject, rng: Random) -> list[Change]:
-    taken, changes = set(subject.names), []
+    taken, changes, room = set(subject.names), [], room_for_a_name(subject.server)
     for tool in subject.tools:
-        new = first_free(other_names(tool["name"], rng, lexicon.TOOL_PREFIXES, lexicon.TOOL_SUFFIXES), taken)
+        new = first_free(other_names(tool["name"], rng, lexicon.TOOL_PREFIXES, lexicon.TOOL_SUFFIXES, room), taken)
         taken.add(new)
         changes.append(Change("tool_renamed", tool["name"], to=new))
     return changes
@@ -78,7 +79,8 @@ def tool_merge(subject: Subject, rng: Random) -> list[Change]:
 
 
 def _merge(subject: Subject, word: str, members: list[Json], selector: str) -> list[Change]:
-    name = first_unused(joined([word[:48], "operations"], members[0]["name"]), subject.names, joint="")
+    stem = word[: room_for_a_name(subject.server) - len("_operations99")]
+    name = first_unused(joined([stem, "operations"], members[0]["name"]), subject.names, joint="")
     actions = ["_".join(one for one in words(tool["name"]) if singular(one) != word) for tool in members]
     if not all(actions) or len(set(actions)) < len(actions):
         actions = [tool["name"] for tool in members]

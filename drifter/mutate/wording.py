@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import count
 from random import Random
 
 from drifter.base.text import words
 from drifter.mutate import lexicon
+from drifter.mutate.limits import LONGEST_NAME
 
 _LITERAL = re.compile(r"(```.*?```|`[^`\n]*`|\"[^\"\n]*\"|(?<!\w)'[^'\n]*'|\S+[/_=]\S+)", re.DOTALL)
 _OPENING_VERB = re.compile(rf"(?:^|(?<=[.!] ))({'|'.join(map(str.title, lexicon.VERBS))})(e?s)?(?= (?!of\b))")
@@ -55,7 +57,9 @@ def joined(parts: Sequence[str], like: str) -> str:
     return "_".join(parts)
 
 
-def other_names(name: str, rng: Random, prefixes: Sequence[str], suffixes: Sequence[str]) -> Iterator[str]:
+def other_names(
+    name: str, rng: Random, prefixes: Sequence[str], suffixes: Sequence[str], longest: int = LONGEST_NAME
+) -> Iterator[str]:
     """Ways that a release might rename it, best first, without end. Half of the time a synonym leads."""
     parts = words(name) or ("value",)
     synonyms = [
@@ -67,12 +71,11 @@ def other_names(name: str, rng: Random, prefixes: Sequence[str], suffixes: Seque
     others.append(joined(parts, "aB" if "_" in name or "-" in name else "a_b"))
     rng.shuffle(synonyms)
     rng.shuffle(others)
-    yield from synonyms + others if rng.random() < 0.5 else others + synonyms
-    number = 2
-    while True:
-        yield f"{joined(parts, name)[:56]}_v{number}"
-        number += 1
+    candidates = synonyms + others if rng.random() < 0.5 else others + synonyms
+    yield from (candidate for candidate in candidates if len(candidate) <= longest)
+    for number in count(2):
+        yield f"{joined(parts, name)[: longest - 8]}_v{number}"
 
 
 def first_free(names: Iterator[str], taken: Collection[str]) -> str:
-    return next(name for name in names if name not in taken and len(name) <= 64)
+    return next(name for name in names if name not in taken)

@@ -110,9 +110,9 @@ class Observer:
         return Sessions(self._runs, self._server.name, cache(self._shaper), self._warn)
 
     def _shaper(self) -> "Shaper":
+        from drifter.privacy.redactor import Redactor
         from drifter.trace.digest import load_key
         from drifter.trace.normalise import Scrubber
-        from drifter.trace.redact import Redactor
         from drifter.trace.shape import Shaper
 
         self._root.stat()  # a project that has moved must not be made again in its old place

@@ -7,13 +7,25 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from drifter.base.values import Json, part
-from drifter.trace.model import CALL, GET_PROMPT, MANIFEST_FIELDS, READ_RESOURCE, Call, Manifest, Outcome, call_of
+from drifter.trace.model import (
+    CALL,
+    GET_PROMPT,
+    MANIFEST_FIELDS,
+    READ_RESOURCE,
+    Call,
+    Manifest,
+    Outcome,
+    Question,
+    call_of,
+)
 from drifter.trace.shape import canonical
 from drifter.wire import message as rpc
 
 MAX_PENDING = 10_000
 _FOLLOWED = {CALL, READ_RESOURCE, GET_PROMPT, "initialize", "server/discover", *rpc.LISTS}
 _FOLLOWED |= {"tasks/get", "tasks/result", "tasks/cancel"}
+_QUESTIONS = ("elicitation/create", "sampling/createMessage")
+_BEARING_ON_TOOLS = ("elicitation", "sampling", "roots")
 
 
 class _Request(Struct):
@@ -21,7 +33,8 @@ class _Request(Struct):
     params: Json
     at: float
     answered_before: int
-    confirmed: bool = False
+    questions: list[Question] = []
+    open_questions: Json = {}  # by the key that each reply will come under
 
     @property
     def is_call(self) -> bool:
@@ -53,7 +66,7 @@ class Transcriber:
         self._on_call = on_call
         self._pending: dict[tuple[Hashable, str], _Request] = {}
         self._suspended: dict[str, _Request] = {}  # waiting for the client's input, or running as a task
-        self._questions: set[str] = set()
+        self._questions: dict[str, Json] = {}  # of the older era, by id
         self._pages: dict[str, list[Any]] = {}
         self._answered = 0
 
@@ -75,7 +88,8 @@ class Transcriber:
             asked = _Request(method, params, at, self._answered)
             if "inputResponses" in params or "requestState" in params:
                 asked = self._suspended.pop(asked.identity, asked)
-                asked.confirmed |= _accepts(*part(params, "inputResponses").values())
+                for name, reply in part(params, "inputResponses").items():
+                    _note(asked, part(asked.open_questions, name), reply)
             key = (channel, rpc.id_key(message["id"]))
             self._abandon(self._pending.pop(key, None), at)
             self._pending[key] = asked
@@ -86,8 +100,8 @@ class Transcriber:
 
     def from_server(self, message: Json, at: float, channel: Hashable = None) -> None:
         if "method" in message:
-            if message["method"] == "elicitation/create":
-                self._questions.add(rpc.id_key(message.get("id")))
+            if message["method"] in _QUESTIONS and len(self._questions) < MAX_PENDING:
+                self._questions[rpc.id_key(message.get("id"))] = message
         elif asked := self._pending.pop((channel, rpc.id_key(message.get("id"))), None):
             if asked.is_call:
                 self._replied(asked, message, at)
@@ -104,14 +118,16 @@ class Transcriber:
             self._abandon(self._suspended.popitem()[1], at)
 
     def _answered_question(self, message: Json) -> None:
-        if (key := rpc.id_key(message.get("id"))) in self._questions:
-            self._questions.remove(key)
-            calls = [asked for asked in self._pending.values() if asked.is_call]
-            if len(calls) == 1 and _accepts(message.get("result")):
-                calls[0].confirmed = True
+        question = self._questions.pop(rpc.id_key(message.get("id")), None)
+        calls = [asked for asked in self._pending.values() if asked.is_call] if question else []
+        if question and len(calls) == 1:  # nothing on the wire says which of several calls it belongs to
+            _note(calls[0], question, message.get("result"))
 
     def _describe(self, asked: _Request, result: Json) -> None:
         manifest = introduced(self.manifest, result)
+        stated = part(asked.params, "capabilities") or part(asked.params, "_meta", rpc.CAPABILITIES)
+        if capabilities := {name: part(stated, name) for name in _BEARING_ON_TOOLS if name in stated}:
+            manifest = replace(manifest, capabilities=capabilities)
         if asked.method in rpc.LISTS and isinstance(page := result.get(rpc.LISTS[asked.method]), list):
             earlier = self._pages.get(asked.method, []) if asked.params.get("cursor") is not None else []
             self._pages[asked.method] = items = earlier + [item for item in page if item not in earlier]
@@ -128,6 +144,7 @@ class Transcriber:
         if result.get("resultType") == "input_required":
             self._abandon(self._suspended.pop(asked.identity, None), at)
             self._suspended[asked.identity] = asked
+            asked.open_questions = part(result, "inputRequests")
         elif "taskId" in handle:
             self._suspended[rpc.id_key(handle["taskId"])] = asked
         elif "error" in message:
@@ -152,11 +169,14 @@ class Transcriber:
 
     def _finish(self, asked: _Request, outcome: Outcome, result: Json | None, at: float) -> None:
         call = call_of(asked.method, asked.params)
-        call.result, call.outcome, call.confirmed = result, outcome, asked.confirmed
+        call.result, call.outcome, call.questions = result, outcome, asked.questions
+        call.confirmed = any(question.reply.get("action") == "accept" for question in asked.questions)
         call.ms, call.overlap = round((at - asked.at) * 1000, 2), self._answered - asked.answered_before
         self._answered += 1
         self._on_call(call)
 
 
-def _accepts(*answers: Any) -> bool:
-    return any(isinstance(answer, dict) and answer.get("action") == "accept" for answer in answers)
+def _note(asked: _Request, question: Json, reply: Any) -> None:
+    if question.get("method") in _QUESTIONS and isinstance(reply, dict):
+        params = rpc.without_meta(part(question, "params"))
+        asked.questions.append(Question(question["method"], params, rpc.without_meta(reply)))

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from random import Random
 from typing import Literal
@@ -10,13 +10,18 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from drifter.mutate.patch import Original
+from drifter.replay.index import Index, Indexed
 from drifter.replay.library import Library
-from drifter.replay.matcher import Matcher
-from drifter.replay.miss import explain
-from drifter.replay.tape import Event, Shelf, Tape
+from drifter.replay.miss import Miss, Rule
+from drifter.replay.recorded import Recorded
+from drifter.replay.request import Request
+from drifter.replay.source import Ask, Incoming, Reply
+from drifter.trace.model import Call
 
 Trend = Literal["enough", "climbing", "flattened", "unknown"]
 _HELD_OUT = 40  # sessions tried against each sample of the curve
+_MOST_EXPLAINED = 200  # misses of one tool
 
 
 class ToolCoverage(Struct):
@@ -52,59 +57,78 @@ class Coverage(Struct):
     curve: Curve | None = None
 
 
-def _played(library: Library, shelf: Shelf, tape: Tape) -> Iterator[tuple[Event, str]]:
-    matcher = Matcher(library, shelf, without=tape)
-    for event in tape.events:
-        if event.call and event.call.outcome not in ("blocked", "unanswered"):
-            match = matcher.find(event.request)
-            matcher.take(replace(event.request) if match and match.event.masked else event.request, match)
-            is_exact = match and match.event.request.shape == event.request.shape
-            yield event, "exact" if is_exact else "semantic" if match else "miss"
+def _played(library: Library, index: Index, held_out: Indexed) -> Iterator[tuple[Request, Reply | Miss]]:
+    """The session went on after each of its writes, so one that misses here still counts as made."""
+    source = Recorded(library, index, without=held_out, contents=False)
+    for entry in held_out.entries:
+        call = entry.call
+        if call.outcome in ("blocked", "unanswered") or call.repeated:
+            continue
+        request = replace(entry.request) if entry.changes_state else entry.request
+        incoming = Incoming(call.name, call.arguments, Original(call.name, call.arguments), request, _replying_as(call))
+        found = source.answer(incoming)
+        if isinstance(found, Miss):
+            source.follow(incoming, Reply(call, "", ""))
+        yield request, found
 
 
-def _sessions(library: Library) -> list[Tape]:
-    return [tape for tape in library.shelf.tapes if tape.store != "authored" and tape.events]
+def _replying_as(call: Call) -> Ask:
+    replies = iter(call.questions)
+    return lambda method, params: next((question.reply for question in replies), None)
+
+
+def _sessions(library: Library) -> list[Indexed]:
+    return [one for one in library.index.recordings if one.store != "authored" and one.entries]
 
 
 def measure(library: Library, floor: float, most: int | None = None) -> Coverage:
     """With `most`, only so many of the newest sessions are held out."""
-    tapes, tiers = _sessions(library), Counter[str]()
+    sessions, tiers = _sessions(library), Counter[str]()
     calls, answered = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
-    causes: dict[tuple[str, str], Counter[str]] = {}
-    for tape in tapes[:most] if len(tapes) > 1 else ():
-        for event, tier in _played(library, library.shelf, tape):
-            tool = event.request.rules.server, event.request.rules.name
-            tiers[tier] += 1
+    causes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    held_out = sessions[:most] if len(sessions) > 1 else []
+    for session in held_out:
+        for request, found in _played(library, library.index, session):
+            tool = request.reader.server, request.reader.name
             calls[tool] += 1
-            answered[tool] += tier != "miss"
-            if tier == "miss" and causes.setdefault(tool, Counter()).total() < 200:
-                causes[tool].update(explain(event.request, library.shelf, tape).arguments or ["(state or tool)"])
+            if isinstance(found, Reply):
+                tiers[found.tier] += 1
+                answered[tool] += 1
+                continue
+            tiers["miss"] += 1
+            if causes[tool].total() < _MOST_EXPLAINED:
+                cause = library.index.nearest(request) if found.rule is Rule.NEVER_RECORDED else found
+                causes[tool].update(cause.arguments or ["(state or tool)"])
     rows = [
-        ToolCoverage(*tool, made, answered[tool] / made, dict(causes.get(tool, Counter()).most_common(3)))
+        ToolCoverage(*tool, made, answered[tool] / made, dict(causes[tool].most_common(3)))
         for tool, made in sorted(calls.items(), key=lambda item: answered[item[0]] - item[1])
     ]
     share = answered.total() / calls.total() if calls else None
-    return Coverage(share, floor, len(tapes), calls.total(), dict(tiers), rows, library.stock.notes)
+    return Coverage(share, floor, len(sessions), calls.total(), dict(tiers), rows, library.notes)
 
 
 def curve(library: Library, floor: float, seed: int, samples: int) -> Curve:
-    tapes, rng = _sessions(library), Random(seed)
-    largest = len(tapes) - 1
+    sessions, rng = _sessions(library), Random(seed)
+    largest = len(sessions) - 1
     sizes = sorted({min(2**power, largest) for power in range(largest.bit_length() + 1)}) if largest > 0 else []
     points = []
     for size in sizes:
-        shares = [_sampled(library, rng.sample(tapes, min(size + _HELD_OUT, len(tapes))), size) for _ in range(samples)]
+        drawn = min(size + _HELD_OUT, len(sessions))
+        shares = [_sampled(library, rng.sample(sessions, drawn), size) for _ in range(samples)]
         points.append(Point(size, statistics.fmean(shares), min(shares), max(shares)))
     return Curve(seed, points, *_outlook(points, floor))
 
 
-def _sampled(library: Library, tapes: list[Tape], size: int) -> float:
+def _sampled(library: Library, sessions: list[Indexed], size: int) -> float:
     """Near the full size too few sessions are left over, so each of one more than `size` is held out in turn."""
-    spare = len(tapes) - size >= _HELD_OUT // 4
-    shelf = library.shelf if size + 1 == len(_sessions(library)) else Shelf(tapes[: size + (not spare)])
-    held_out = tapes[size:] if spare else tapes[: size + 1][:_HELD_OUT]
-    tiers = [tier for tape in held_out for _, tier in _played(library, shelf, tape)]
-    return 1 - tiers.count("miss") / len(tiers) if tiers else 0.0
+    if len(sessions) - size >= _HELD_OUT // 4:
+        index, held_out = Index(sessions[:size]), sessions[size:]
+    else:
+        is_all = size + 1 == len(_sessions(library))
+        index = library.index if is_all else Index(sessions[: size + 1])
+        held_out = sessions[: size + 1][:_HELD_OUT]
+    answered = [isinstance(found, Reply) for one in held_out for _, found in _played(library, index, one)]
+    return statistics.fmean(answered) if answered else 0.0
 
 
 def _outlook(points: list[Point], floor: float) -> tuple[Trend, int | None]:

@@ -15,7 +15,25 @@ from drifter.trace.schema import number
 from drifter.trace.validate import Validator
 
 TYPES = {digest.INTEGER: ("integer", "number"), digest.FRACTION: ("number",), digest.BOOLEAN: ("boolean",)}
-_FORMATS = {"email": "{}@example.com", "uri": "https://example.com/{}", "url": "https://example.com/{}"}
+# Clients check a result's formats. Each template gets a word, three numbers below 256, and a moment.
+_FORMATS = {
+    "date-time": "{moment:%Y-%m-%dT%H:%M:%SZ}",
+    "date": "{moment:%Y-%m-%d}",
+    "time": "{moment:%H:%M:%SZ}",
+    "duration": "P{0}DT{1}H{2}M",
+    "email": "{word}@example.com",
+    "idn-email": "{word}@example.com",
+    "hostname": "{word}.example.com",
+    "idn-hostname": "{word}.example.com",
+    "ipv4": "10.{0}.{1}.{2}",
+    "ipv6": "2001:db8::{0:x}:{1:x}:{2:x}",
+    "uri": "https://example.com/{word}",
+    "url": "https://example.com/{word}",
+    "iri": "https://example.com/{word}",
+    "json-pointer": "/{word}",
+    "relative-json-pointer": "0/{word}",
+    "byte": "{word}AAA",
+}
 
 
 def obeys(value: Any, form: Json) -> bool:
@@ -56,11 +74,11 @@ def _text(rng: Random, kind: str, form: Json) -> str:
         with contextlib.suppress(re.error, KeyError, ValueError):
             made = [Xeger(rng).xeger(re.sub(r"\(\?<(?=\w)", "(?P<", pattern)) for _ in range(10)] + made
         return next((text for text in made if obeys(text, form)), mark)
-    if kind == digest.TIME or format_ in ("date-time", "date"):
-        moment = datetime.fromtimestamp(rng.randrange(946_684_800, 1_577_836_800), UTC)
-        return f"{moment:%Y-%m-%d}" if format_ == "date" else f"{moment:%Y-%m-%dT%H:%M:%SZ}"
-    if kind == digest.UUID or format_ == "uuid":
+    if format_ == "uuid" or (kind == digest.UUID and not format_):
         return str(uuid.UUID(int=rng.getrandbits(128), version=4))
-    text = _FORMATS.get(str(format_), "{}").format(mark)
+    if kind == digest.TIME and not format_:
+        format_ = "date-time"
+    moment = datetime.fromtimestamp(rng.randrange(946_684_800, 1_577_836_800), UTC)
+    text = _FORMATS.get(str(format_), "{word}").format(*rng.randbytes(3), word=mark, moment=moment)
     least, most = min(number(form, "minLength", 0), 100_000), number(form, "maxLength", 100_000)
     return text.ljust(int(least), "x")[: int(most)]

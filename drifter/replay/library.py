@@ -1,150 +1,162 @@
-"""All that replay knows, indexed once and shared by every run."""
+"""All the recordings and manifests that a task can draw on, indexed once and shared by every run."""
 
 from collections.abc import Collection, Mapping
 from functools import cached_property
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from drifter.base.values import Json, part
-from drifter.replay.fresh import always_different
-from drifter.replay.request import Request, Rules
+from drifter.replay.gather import Gathered
+from drifter.replay.index import Index
+from drifter.replay.indexing import Indexer
+from drifter.replay.request import Address, Known, Reader, Request
+from drifter.replay.roles import roles_in_evidence
 from drifter.replay.standin import StandIns
-from drifter.replay.stock import Stock
-from drifter.replay.tape import Event, Place, Shelf, Tape
-from drifter.replay.touch import touches
-from drifter.trace import ids
-from drifter.trace.model import CALL, Call, Recording
+from drifter.replay.worlds import standing
+from drifter.trace.model import CALL, Call
 from drifter.trace.risk import Class, Classifier
+from drifter.trace.run import Role
 from drifter.trace.schema import input_schema
 from drifter.trace.shape import Shaper, declared_names
+from drifter.trace.validate import Validator
 
-Ignored = Mapping[str, Mapping[str, Collection[str]]]  # by server, then by tool
 _SAMPLES_WITH_RESULTS = 500
 
 
+class Overrides(Struct):
+    """What the user has said about tools. The mappings go by server, and then by tool."""
+
+    classifier: Classifier = field(default_factory=Classifier)
+    ignored: Mapping[str, Mapping[str, Collection[str]]] = {}
+    roles: Mapping[str, Mapping[str, Mapping[str, Role]]] = {}
+
+
 class Library:
-    def __init__(self, stock: Stock, shaper: Shaper, classifier: Classifier, ignored: Ignored) -> None:
-        self.stock, self.shaper, self.classifier, self._ignored = stock, shaper, classifier, ignored
-        self.manifests = stock.manifests
-        self.tools = {server: manifest.by_name() for server, manifest in stock.manifests.items()}
-        self._rules: dict[tuple[str, str, str], Rules] = {}
-        self._first_writes: dict[tuple[str, Place], Event] = {}
-        recorded = [recording for recording in stock.recordings if recording.store == "fixture"]
-        self._learned = always_different(recorded, lambda call: self.classify(call.server, call.name).risk != "read")
+    def __init__(self, gathered: Gathered, shaper: Shaper, overrides: Overrides) -> None:
+        self._gathered, self._overrides = gathered, overrides
+        self.shaper, self.classifier = shaper, overrides.classifier
+        self.manifests, self.recordings, self.notes = gathered.manifests, gathered.recordings, gathered.notes
+        self.has_shapes = bool(gathered.sessions)
+        self.prompts = "\n".join(gathered.prompts)
+        self.tools = {server: manifest.by_name() for server, manifest in self.manifests.items()}
+        self._readers: dict[Address, Reader] = {}
+        self._lax: dict[str, bool] = {}
+        self._risks: dict[tuple[str, str], bool] = {}
+        runs = [recording for recording in self.recordings if recording.shows_the_job]
+        self._varying, self._moments = roles_in_evidence(runs, self._may_write)
 
     @cached_property
-    def shelf(self) -> Shelf:
-        return Shelf([self._tape(recording) for recording in self.stock.recordings])
+    def index(self) -> Index:
+        indexer, gathered = Indexer(self._recorded_request), self._gathered
+        recordings = [indexer.index(gathered.authored)] if gathered.authored else []
+        for fixture in gathered.fixtures:
+            recordings += standing([indexer.index(recording) for recording in fixture])
+        return Index(recordings + [indexer.index(session) for session in gathered.sessions])
+
+    @property
+    def superseded(self) -> int:
+        """How many recordings a newer one contradicts."""
+        return len(self.recordings) - len(self.index.recordings)
 
     @cached_property
     def declared(self) -> dict[str, frozenset[str]]:
         return {server: declared_names(manifest) for server, manifest in self.manifests.items()}
 
     @cached_property
+    def calls(self) -> dict[str, list[Call]]:
+        """Every recorded call, by server."""
+        found: dict[str, list[Call]] = {server: [] for server in self.manifests}
+        for recording in self.recordings:
+            for call in recording.calls:
+                found.setdefault(call.server, []).append(call)
+        return found
+
+    @cached_property
     def methods(self) -> dict[str, set[str]]:
-        """The kinds of request that were recorded for each server."""
-        seen = {(call.server, call.method) for recording in self.stock.recordings for call in recording.calls}
-        return {server: {method for name, method in seen if name == server} for server in self.manifests}
+        return {server: {call.method for call in calls} for server, calls in self.calls.items()}
+
+    @cached_property
+    def switched_on(self) -> dict[str, frozenset[str]]:
+        """For each server, the tools that it lists only after some call."""
+        return {server: frozenset(n for call in calls for n in call.enables) for server, calls in self.calls.items()}
+
+    @cached_property
+    def has_questions(self) -> bool:
+        return any(call.questions for calls in self.calls.values() for call in calls)
+
+    def ignores_its_schemas(self, server: str) -> bool:
+        """Whether the server was seen to accept a call that its own schema refuses."""
+        if server not in self._lax:
+            self._lax[server] = any(self._breaks_its_schema(call) for call in self._with_contents(server))
+        return self._lax[server]
+
+    def _with_contents(self, server: str) -> list[Call]:
+        calls = (call for one in self.recordings if one.store == "fixture" for call in one.calls)
+        return [call for call in calls if call.server == server and call.method == CALL and call.outcome == "ok"]
+
+    def _breaks_its_schema(self, call: Call) -> bool:
+        schema = input_schema(self.tools[call.server].get(call.name, {}))
+        return any("[REDACTED" not in str(one.value) for one in Validator.of(schema).violations(call.arguments))
 
     def classify(self, server: str, name: str, tool: Json | None = None) -> Class:
         return self.classifier.classify(server, name, tool or self.tools.get(server, {}).get(name))
 
-    def rules(self, server: str, method: str, name: str, tool: Json | None = None) -> Rules:
+    def _may_write(self, call: Call) -> bool:
+        if (tool := (call.server, call.name)) not in self._risks:
+            self._risks[tool] = call.method == CALL and self.classify(*tool).risk != "read"
+        return self._risks[tool]
+
+    def reader(self, server: str, method: str, name: str, tool: Json | None = None) -> Reader:
         """`tool` defines one that the recordings do not know."""
-        if (address := (server, method, name)) not in self._rules:
-            tool = self.tools.get(server, {}).get(name, tool) if method == CALL else None
-            kind = self.classify(server, name, tool) if method == CALL else Class("read", "hint")
-            learned = {path: role for (*owner, path), role in self._learned.items() if owner == [server, name]}
-            ignored = self._ignored.get(server, {}).get(name, ())
-            self._rules[address] = Rules(self.shaper, address, tool or {}, kind, ignored, learned)
-        return self._rules[address]
+        address = Address(server, method, name)
+        if address not in self._readers:
+            if method == CALL:
+                tool = self.tools.get(server, {}).get(name, tool) or {}
+                self._readers[address] = Reader(self.shaper, address, tool, self._known(server, name, tool))
+            else:
+                self._readers[address] = Reader(self.shaper, address, {}, Known(Class("read", "hint")))
+        return self._readers[address]
 
-    def _request(self, call: Call, store: str) -> Request:
-        rules = self.rules(call.server, call.method, call.name)
+    def _known(self, server: str, name: str, tool: Json) -> Known:
+        return Known(
+            kind=self.classify(server, name, tool),
+            scratch=self.classifier.is_scratch(server, name, tool),
+            ignored=self._overrides.ignored.get(server, {}).get(name, ()),
+            chosen=self._overrides.roles.get(server, {}).get(name, {}),
+            varying=self._varying.get((server, name), {}),
+            moments=self._moments.get((server, name), {}),
+            reads_statements=not self.has_shapes,
+        )
+
+    def request(self, call: Call) -> Request:
+        """For a call whose arguments are scrubbed already."""
+        return self._recorded_request(call, "fixture")
+
+    def _recorded_request(self, call: Call, store: str) -> Request:
+        reader = self.reader(call.server, call.method, call.name)
         if store == "corpus":
-            return rules.request(call.arguments, call.paths, None)
-        values = self.shaper.scrubber.scrub(call.arguments) if store == "authored" else call.arguments
-        return rules.request(*self.shaper.arguments(values), values)
-
-    def _tape(self, recording: Recording) -> Tape:
-        tape, aliases = Tape(store=recording.store), _Aliases(recording)
-        places = []
-        for index, call in enumerate(recording.calls):
-            call = aliases.applied(call)
-            event = Event(self._request(call, tape.store), call, tape, len(tape.writes))
-            fact = event.request.loose_key, tape.loose_state
-            places.append(((event.request.key, tape.states[-1]), fact))
-            tape.events.append(event)
-            tape.worded += [event] if event.request.made_up else []
-            if event.changes_state:
-                first = self._first_writes.setdefault((tape.store, fact), event)
-                if first is not event and aliases.learn(first, event, index):
-                    event.call = aliases.applied(recording.calls[index])
-                    del event.fingerprint
-                tape.add(event)
-        raced, latest = _raced(tape.events), dict[str, list[Event]]()
-        for event, (place, fact) in zip(tape.events, places, strict=True):
-            if event.call and event.call.outcome not in ("blocked", "unanswered") and event not in raced:
-                if place not in tape.answers:
-                    earlier = latest.get(place[0], [])
-                    latest[place[0]] = tape.answers[place] = earlier if _goes_on(earlier, event, tape) else []
-                tape.answers[place].append(event)
-                tape.facts.setdefault(fact, []).append(event)
-        return tape
+            return reader.read(call.arguments, call.paths, None)
+        values = self.shaper.scrubber.scrub_request(call.arguments) if store == "authored" else call.arguments
+        return reader.read(*self.shaper.arguments(values), values)
 
     def samples(self, server: str, only: Collection[str] | None = None) -> list[Call]:
         """Recorded calls with readable arguments, for operators to see what the task needs."""
-        wanted = self.tools[server].keys() & (self.tools[server] if only is None else only)
+        tools = self.tools[server]
         stand_ins, found = StandIns(self.shaper.key), list[Call]()
-        for recording in self.stock.recordings:
+        for recording in self.recordings:
             for call in recording.calls:
-                if call.server != server or call.outcome != "ok" or call.name not in wanted:
+                if call.server != server or call.outcome != "ok" or call.name not in tools or call.repeated:
+                    continue
+                if only is not None and call.name not in only:
                     continue
                 if recording.store == "corpus":
-                    tool = self.tools[server][call.name]
-                    arguments = stand_ins.arguments(call.arguments, input_schema(tool))
-                    is_early = len(found) < _SAMPLES_WITH_RESULTS
-                    result = stand_ins.result(call, arguments, part(tool, "outputSchema")) if is_early else None
-                    call = replace(call, arguments=arguments, result=result)
+                    call = _filled_in(call, tools[call.name], stand_ins, len(found) < _SAMPLES_WITH_RESULTS)
                 found.append(call)
         return found
 
 
-def _goes_on(poll: list[Event], event: Event, tape: Tape) -> bool:
-    """Whether these answers have shown themselves to be a poll, and no write since can have touched it."""
-    is_poll = len(poll) > 1 and poll[0].fingerprint != poll[-1].fingerprint
-    return is_poll and not any(touches(write, event) for write in tape.writes[poll[-1].epoch : event.epoch])
-
-
-def _raced(events: list[Event]) -> set[Event]:
-    """Reads that were in flight together with a write that touches them, and may have seen either world."""
-    raced = set()
-    for index, event in enumerate(events):
-        for other in events[max(0, index - min(event.call.overlap, 100)) : index] if event.call else ():
-            for write, read in ((event, other), (other, event)):
-                if write.changes_state and not read.request.rules.writes and touches(write, read):
-                    raced.add(read)
-    return raced
-
-
-class _Aliases:
-    """Gives the ids that a server made up in one recording the names that they have in another."""
-
-    def __init__(self, recording: Recording) -> None:
-        self._recording = recording
-        self._names: dict[str, str] = {}
-
-    @cached_property
-    def _mentions(self) -> dict[str, float]:
-        return ids.first_mentions(self._recording.calls)
-
-    def applied(self, call: Call) -> Call:
-        return ids.renamed(call, self._names) if self._names else call
-
-    def learn(self, theirs: Event, ours: Event, index: int) -> bool:
-        names = ids.minted(theirs.fingerprint, ours.fingerprint)
-        is_new = all(self._mentions.get(mine) == index and other not in self._mentions for mine, other in names.items())
-        if is_new and all(mine[0] in "su" for mine in names if ours.masked):
-            self._names |= names
-            return bool(names)
-        return False
+def _filled_in(shape: Call, tool: Json, stand_ins: StandIns, with_result: bool) -> Call:
+    arguments = stand_ins.arguments(shape.arguments, input_schema(tool))
+    result = stand_ins.result(shape, arguments, part(tool, "outputSchema")) if with_result else None
+    return replace(shape, arguments=arguments, result=result)

@@ -1,165 +1,186 @@
-"""One run's way through the recordings: which answer a request gets, given the writes so far."""
+"""One run's way through the recordings: which recorded answer a request gets, given the run's writes so far.
 
-from collections.abc import Callable, Iterator
+Take this recording:
+
+    1  read_file(/a)              -> "old"
+    2  write_file(/a, "Buy milk") -> "Wrote /a"
+    3  read_file(/a)              -> "Buy milk"
+    4  read_file(/b)              -> "other"
+
+and a run that calls:
+
+    read_file(/b)                 "other", from 4. The write that came before it there cannot reach /b.
+    read_file(/a)                 "old", from 1, which is in the same state: no write yet.
+    write_file(/a, "Get milk")    "Wrote /a", from 2. The text is prose, so the loose keys are equal.
+    read_file(/a)                 "Get milk", from 3, with the run's own wording carried over.
+    write_file(/b, "x")           a miss. The agent is told that it failed, so it is no part of the history.
+    list_directory(/)             a miss: no call to it was recorded.
+
+So a match takes three things, and the first that fails is the reason for the miss: a candidate, whose history agrees
+with the run's in every write that reaches it (reach.py); a world that the run may be in (worlds.py); and a reply that
+the run's own wording can be carried into (echo.py).
+"""
+
+from collections import Counter
+from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
 from drifter.base.values import Json
-from drifter.replay.echo import Swap, reworded, swaps_between
+from drifter.replay import echo
+from drifter.replay.index import Answers, Entry, History, Index, Indexed
 from drifter.replay.library import Library
+from drifter.replay.miss import Miss, Rule
+from drifter.replay.noise import without_noise
+from drifter.replay.reach import Pairs, pair_writes, reaches
 from drifter.replay.request import Request
-from drifter.replay.tape import Event, Shelf, Tape, Timeline
-from drifter.replay.touch import pair_writes, touches
-from drifter.trace.digest import PROSE
-from drifter.trace.ids import timeless
+from drifter.replay.worlds import World, same_answer
+from drifter.trace.model import Call
 
-MAX_CANDIDATES = 50  # tapes tried for one request, which keeps the time per call flat in a large corpus
-MAX_EPOCHS = 200
+# These keep the time for one call flat in a large corpus.
+MAX_RECORDINGS = 50
+MAX_STATES = 200
+
+
+class Candidate(NamedTuple):
+    answers: Answers
+    pairs: Pairs
 
 
 class Match(NamedTuple):
-    event: Event
-    answers: list[Event]
+    entry: Entry
+    answers: Answers
     result: Json
-    swaps: list[Swap]
-    tapes: list[Tape]  # the world that the run is in once it takes this answer
+    swaps: list[echo.Swap]
+    world: list[Indexed]  # the recordings that the run draws on once it takes this answer
 
 
 class Matcher:
-    def __init__(self, library: Library, shelf: Shelf | None = None, without: Tape | None = None) -> None:
-        self._library, self.shelf, self._without = library, shelf or library.shelf, without
-        self.history = Timeline()
-        self._world: list[Tape] = []
-        self._told: list[Event] = []
-        self._polls: dict[Event, int] = {}
-        self._agree: dict[tuple[Tape, Tape], bool] = {}
-        self._authored = [tape for tape in self.shelf.tapes[:1] if tape.store == "authored"]
+    def __init__(self, library: Library, index: Index | None = None, without: Indexed | None = None) -> None:
+        """`without` is a recording to leave out, for seeing what the others would make of it."""
+        self._library, self._index = library, index or library.index
+        self._history = History()
+        self._world = World(self._index, self._same_answer)
+        self._times_taken = Counter[Entry]()
+        self._authored = [recording for recording in self._index.recordings[:1] if recording.store == "authored"]
+        self._without = without
 
-    def find(self, request: Request) -> Match | None:
-        """Changes nothing: `take` commits to a match."""
-        for answers, pairs in self._candidates(request):
-            event = answers[min(self._polls.get(answers[0], 0), len(answers) - 1)]
-            swaps = [swap for theirs, ours in pairs for swap in swaps_between(theirs, ours.request)]
-            own = swaps_between(event, request)
-            if any(swap.role == PROSE and not self._is_made_up(swap) for swap in own):
-                continue
-            assert event.tape
-            tapes = self._world_with(event.tape)
-            if tapes is not None and (result := reworded(event, request, swaps + own)) is not None:
-                return Match(event, answers, result, swaps + own, tapes)
-        return None
+    def find(self, request: Request, replies: list[Json] | None = None) -> Match | Miss | None:
+        """Changes nothing: `take` commits to a match. None if no recording holds the request at all.
 
-    def _is_made_up(self, swap: Swap) -> bool:
-        was_there = any(f'"{text}"' in self.shelf.first_sights for text in (swap.old, swap.new) if text)
-        return not was_there and self._library.shaper.key.token(swap.new) not in self.shelf.wordings
+        `replies` are what the agent has said so far to the server's questions.
+        """
+        miss = None
+        for candidate in self._candidates(request):
+            found = candidate if isinstance(candidate, Miss) else self._match(request, candidate, replies or [])
+            if isinstance(found, Match):
+                return found
+            miss = miss or found
+        return miss
 
-    def take(self, request: Request, match: Match | None) -> None:
-        """A write that missed still counts: a real server would have carried it out."""
-        if match:
-            self._world = match.tapes
-            if match.answers[0] not in self._polls and match.event.tape not in self._authored:
-                self._told.append(match.event)
-            self._polls[match.answers[0]] = self._polls.get(match.answers[0], 0) + 1
-        if request.rules.writes:
-            event = Event(request) if match is None else _as_served(match.event, request)
-            if event.changes_state:
-                self.history.add(event)
+    def take(self, request: Request, match: Match) -> None:
+        first, recorded = match.answers[0], match.entry
+        self._world.recordings = match.world
+        if not self._times_taken[first]:
+            self._world.show(recorded)
+        self._times_taken[first] += 1
+        if recorded.changes_state:
+            if recorded.is_shape:  # a stand-in says nothing of the path that it stands for
+                request.paths = recorded.request.paths
+            self._history.add(Entry(request, recorded.call, recorded.recording, recorded.writes_before))
 
-    def is_untouched(self, request: Request) -> bool:
-        return not any(touches(write, Event(request)) for write in self.history.writes)
+    def follow(self, request: Request, call: Call) -> None:
+        """Take note of a call that another source answered."""
+        if (entry := Entry(request, call)).changes_state:
+            self._history.add(entry)
 
-    def _candidates(self, request: Request) -> Iterator[tuple[list[Event], list[tuple[Event, Event]]]]:
-        place = request.key, self.history.states[-1]
-        held = self.shelf.loose.get(request.loose_key, {})
-        for tape in self._authored:
-            groups = [answers for answers in held.get(tape, ()) if answers[0].request.key == request.key]
-            yield from ((answers, []) for answers in self._in_order(groups) if not self._is_outdated(answers[0]))
-        for tape in self._world:
-            if place in tape.answers:
-                yield tape.answers[place], []
-        for answers in islice(self.shelf.exact.get(place, ()), MAX_CANDIDATES):
-            if answers[0].tape not in (self._without, *self._authored):
-                yield answers, []
-        for tape in dict.fromkeys(chain(self._world, islice(held, MAX_CANDIDATES))):
-            if tape in held and tape not in (self._without, *self._authored) and place not in tape.answers:
-                yield from self._reachable(request, tape, held[tape])
+    def _match(self, request: Request, candidate: Candidate, replies: list[Json]) -> Match | Miss:
+        answers = candidate.answers
+        entry = answers[min(self._times_taken[answers[0]], len(answers) - 1)]
+        if [question.reply for question in entry.call.questions[: len(replies)]] != replies:
+            return Miss(Rule.OTHER_REPLY)
+        own = echo.swaps_between(entry, request)
+        if miss := echo.not_made_up(own, request, self._index, self._library.prompts):
+            return miss
+        assert entry.recording
+        if (world := self._world.with_recording(entry.recording)) is None:
+            return Miss(Rule.OTHER_WORLD)
+        earlier = [swap for theirs, ours in candidate.pairs for swap in echo.swaps_between(theirs, ours.request)]
+        result = echo.carried_over(entry, request, earlier + own)
+        if isinstance(result, Miss):
+            return result
+        return Match(entry, answers, result, earlier + own, world)
 
-    def _in_order(self, groups: list[list[Event]]) -> list[list[Event]]:
-        """Of several hand-written answers with writes between them, the last whose writes the run has made."""
-        made = {write.request.key for write in self.history.writes}
-        ready = [
-            answers
-            for answers in groups
-            if answers[0].tape
-            and all(w.request.key in made for w in answers[0].tape.writes[groups[0][0].epoch : answers[0].epoch])
+    def _candidates(self, request: Request) -> Iterator[Candidate | Miss]:
+        """Most trusted first: written by hand, in the very same state, and after other writes."""
+        place = request.key, self._history.states[-1]
+        holders = self._index.loose.get(request.loose_key, {})
+        for recording in self._authored:
+            yield from self._written_by_hand(request, holders.get(recording, []))
+        for recording in self._world.recordings:
+            if place in recording.answers:
+                yield Candidate(recording.answers[place], [])
+        left_out = (self._without, *self._authored)
+        for answers in islice(self._index.exact.get(place, ()), MAX_RECORDINGS):
+            if answers[0].recording not in left_out:
+                yield Candidate(answers, [])
+        for recording in dict.fromkeys(chain(self._world.recordings, islice(holders, MAX_RECORDINGS))):
+            if recording in holders and recording not in left_out and place not in recording.answers:
+                yield self._after_other_writes(request, recording, holders[recording])
+
+    def _written_by_hand(self, request: Request, held: list[Answers]) -> Iterator[Candidate | Miss]:
+        """Of several answers with writes listed between them, the last whose writes the run has made."""
+        held = [answers for answers in held if answers[0].request.key == request.key]
+        if not held:
+            return
+        recording = self._authored[0]
+        made = {write.request.key for write in self._history.writes}
+        start = held[0][0].writes_before
+        due = [
+            one for one in held if all(w.request.key in made for w in recording.writes[start : one[0].writes_before])
         ]
-        return ready[-1:]
+        entry = due[-1][0]
+        for write in self._history.writes:
+            is_later = write.recording is None or (
+                write.recording is recording and write.writes_before >= entry.writes_before
+            )
+            if is_later and not request.writes and reaches(write.request, request):
+                yield Miss(Rule.WRITE_NOT_RECORDED, write.request.reader.name)
+                return
+        yield Candidate(due[-1], [])
 
-    def _is_outdated(self, written: Event) -> bool:
-        """A hand-written read holds until it is touched by a write that missed, or by one that is listed after it."""
-        writes = self.history.writes
-        later = (one for one in writes if not one.call or (one.tape is written.tape and one.epoch >= written.epoch))
-        return not written.request.rules.writes and any(touches(write, written) for write in later)
-
-    def _reachable(
-        self, request: Request, tape: Tape, groups: list[list[Event]]
-    ) -> Iterator[tuple[list[Event], list[tuple[Event, Event]]]]:
-        """Answers that were recorded after other writes, where none of the differences can have touched them."""
-        found = []
-        for answers in groups[:MAX_EPOCHS]:
-            if answers[0].changes_state and answers[0] in self._polls:
+    def _after_other_writes(self, request: Request, recording: Indexed, held: list[Answers]) -> Candidate | Miss:
+        """An answer from another state will do if none of the writes that differ can reach it."""
+        found, miss = [], Miss(Rule.WRITE_NOT_RECORDED, request.reader.name)
+        for answers in held[:MAX_STATES]:
+            if answers[0].changes_state and self._times_taken[answers[0]]:
                 continue
-            pairs = pair_writes(answers[0], tape, answers[0].epoch, self.history)
-            if pairs is not None and all(self._same_answer(theirs, ours) for theirs, ours in pairs):
-                found.append((answers, pairs))
-        found = [one for one in found if one[0][0].request.key == request.key] or found
-        found = [one for one in found if one[0][0].epoch == len(self.history.writes)] or found
+            pairs = pair_writes(answers[0], recording, self._history)
+            if isinstance(pairs, Miss):
+                miss = pairs
+            elif all(self._same_answer(theirs, ours) for theirs, ours in pairs):
+                found.append(Candidate(answers, pairs))
+            else:
+                miss = Miss(Rule.OTHER_WORLD)
+        if not found:
+            return miss
+        found = [one for one in found if one.answers[0].request.key == request.key] or found
+        found = [one for one in found if one.answers[0].writes_before == len(self._history.writes)] or found
         # If they differ, the recording itself shows that those writes mattered after all.
-        if len({answers[-1].fingerprint for answers, _ in found}) == 1:
-            yield found[0]
+        if len({one.answers[-1].gist for one in found}) > 1:
+            return Miss(Rule.AMBIGUOUS)
+        return found[0]
 
-    def _same_answer(self, first: Event, second: Event) -> bool:
-        if first.call is None or second.call is None:
-            return False
-        if first.masked == second.masked:
-            return first.fingerprint == second.fingerprint
+    def _same_answer(self, first: Entry, second: Entry) -> bool:
+        if first.is_shape == second.is_shape:
+            return same_answer(first, second)
         return self._as_shape(first) == self._as_shape(second)
 
-    def _as_shape(self, event: Event) -> str:
-        assert event.call
-        if event.masked or event.call.outcome != "ok":
-            return event.call.outcome + (timeless(event.call.result) if event.call.outcome == "ok" else "")
-        declared = self._library.declared[event.call.server]
-        return "ok" + timeless(self._library.shaper.result(event.call.result or {}, declared))
-
-    def _world_with(self, tape: Tape) -> list[Tape] | None:
-        """The tape joins those in use if it contradicts none. If it holds all that was told, it can replace them."""
-        if tape in self._world or tape in self._authored:
-            return self._world
-        if all(self._agrees(tape, other) for other in self._world):
-            return [*self._world, tape]
-        return [tape] if all(self._holds(tape, event) for event in self._told) else None
-
-    def _agrees(self, first: Tape, second: Tape) -> bool:
-        if (first, second) not in self._agree:
-            common = first.facts.keys() & second.facts.keys()
-            self._agree[first, second] = all(
-                _any_pair(first.facts[fact], second.facts[fact], self._same_answer) for fact in common
-            )
-        return self._agree[first, second]
-
-    def _holds(self, tape: Tape, told: Event) -> bool:
-        groups = self.shelf.loose.get(told.request.loose_key, {}).get(tape, ())
-        return any(answers[0].epoch == told.epoch and self._same_answer(answers[0], told) for answers in groups)
-
-
-def _any_pair(first: list[Event], second: list[Event], same: Callable[[Event, Event], bool]) -> bool:
-    """Two polls are of one world if they have an answer in common at either end."""
-    return any(same(ours, theirs) for ours in (first[0], first[-1]) for theirs in (second[0], second[-1]))
-
-
-def _as_served(recorded: Event, request: Request) -> Event:
-    """A stand-in says nothing of the path that it stands for, but the recorded request does."""
-    if recorded.masked:
-        request.paths = recorded.request.paths
-    return Event(request, recorded.call, recorded.tape, recorded.epoch)
+    def _as_shape(self, entry: Entry) -> str:
+        call = entry.call
+        if call.outcome != "ok":
+            return call.outcome
+        if entry.is_shape:
+            return without_noise(call.result, None)
+        shape = self._library.shaper.result(call.result or {}, self._library.declared[call.server])
+        return without_noise(shape, None)

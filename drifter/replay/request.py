@@ -1,98 +1,135 @@
-"""A request in the form that matching uses, whether it was recorded with contents, as a shape, or has just come in."""
+"""A request: a call in the form that matching uses, whether it was recorded with contents, as a shape, or just came in.
 
-from collections.abc import Collection, Mapping
+Each value is a token, so that a fixture and the corpus are matched by one mechanism. Two keys are made from them:
+
+    call       send_email(to="ada", body="Sorry for the wait", priority="normal")     where "normal" is the default
+    key        send_email {to: s41, body: w7c}      equal for every spelling of this request
+    loose key  send_email {to: s41, body: *}        equal also when what an agent makes up afresh differs
+"""
+
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from drifter.base.text import singular, word_set, words
+from drifter.base.text import words
 from drifter.base.values import Json, leaves
-from drifter.replay import fresh
+from drifter.replay import roles
+from drifter.trace import names, statements
 from drifter.trace.digest import BOOLEAN, INTEGER, PROSE, TIME
 from drifter.trace.model import CALL
-from drifter.trace.risk import Class, runs_code, subjects
+from drifter.trace.risk import Class
+from drifter.trace.run import Role
 from drifter.trace.schema import Parameter, Path, input_schema
 from drifter.trace.shape import Shaper, canonical
 
-_ID_WORDS = word_set("id uuid number key name slug sku")
-_SIDE_EFFECTS = word_set("default primary active current select switch merge all checkout")
+_NO_DEFAULT = object()
 
 
-class _Node:
-    """A parameter as shapes know it: children by digested name, and its default as a shape."""
+class Address(NamedTuple):
+    server: str
+    method: str
+    name: str
 
-    def __init__(self, rules: "Rules", parameter: Parameter) -> None:
-        self.rules, self.parameter = rules, parameter
-        self.default: object = self
-        self.role = None
+
+class Known(Struct):
+    """What is known about a tool besides its definition."""
+
+    kind: Class
+    scratch: bool = False
+    ignored: Collection[str] = ()  # dotted paths
+    chosen: Mapping[str, Role] = {}  # by the user, for dotted paths
+    varying: Mapping[Path, Role] = {}  # as the recordings show
+    moments: Mapping[Path, Role] = {}
+    reads_statements: bool = True  # shapes cannot show that a statement only reads, so with them none may
+
+
+class MadeUp(NamedTuple):
+    role: Role
+    token: str
+    path: Path
+
+
+class Field:
+    """A parameter as shapes know it: by digested name, and with its default as a shape."""
+
+    def __init__(self, reader: "Reader", parameter: Parameter, siblings: list[str]) -> None:
+        self._reader, self.parameter = reader, parameter
+        self.default: object = _NO_DEFAULT
+        self.role: Role = "exact"
         if parameter.path:
+            self.role = reader.role_of(parameter, siblings)
             if parameter.has_default:
-                (self.default,) = rules.shaper.arguments({parameter.name: parameter.get("default")})[0].values()
-            if rules.may_vary:
-                self.role = rules.learned.get(parameter.path) or fresh.role_of(parameter, rules.name)
+                (self.default,) = reader.shaper.arguments({parameter.name: parameter.get("default")})[0].values()
 
     @cached_property
-    def children(self) -> dict[str, "_Node"]:
-        name = self.rules.shaper.key.name
-        return {name(key): _Node(self.rules, child) for key, child in self.parameter.children.items()}
+    def children(self) -> dict[str, "Field"]:
+        digest, inner = self._reader.shaper.key.name, self.parameter.children
+        return {digest(name): Field(self._reader, child, list(inner)) for name, child in inner.items()}
 
 
-class Rules:
-    """How one tool's requests are read."""
+class Reader:
+    """Turns one tool's calls into requests."""
 
-    def __init__(
-        self,
-        shaper: Shaper,
-        address: tuple[str, str, str],
-        tool: Json,
-        kind: Class,
-        ignored: Collection[str],
-        learned: Mapping[Path, str],
-    ) -> None:
-        self.shaper, self.learned, self.kind = shaper, learned, kind
+    def __init__(self, shaper: Shaper, address: Address, tool: Json, known: Known) -> None:
+        self.shaper, self.known, self.kind = shaper, known, known.kind
         self.server, self.method, self.name = address
         self.prefix = canonical(address)
-        self.writes = kind.risk != "read"
-        self.may_vary = kind.risk in ("write", "destructive") and fresh.tool_may_vary(self.name)
-        self.runs_code = self.method == CALL and runs_code(self.name)
-        # Whether the tool can be trusted to act on nothing but what its arguments name.
-        self.bounded = kind.risk != "unknown" and not self.runs_code and not _SIDE_EFFECTS & set(words(self.name))
-        self.root = _Node(self, Parameter.of(input_schema(tool)))
-        self._has_defaults = '"default":' in canonical(input_schema(tool))
-        self.ignored = [[shaper.key.name(step) for step in path.split(".")] for path in ignored]
-        self.id_names = {
-            digest: parts
-            for digest, node in self.root.children.items()
-            if (parts := tuple(map(singular, words(node.parameter.name)))) and parts[-1] in _ID_WORDS
-            if node.role != fresh.NONCE and [digest] not in self.ignored
-        }
-        self.subjects = subjects(self.name) if self.method == CALL else frozenset()
+        self.runs_code = self.method == CALL and names.runs_code(self.name)
+        self.subjects = names.subjects(self.name) if self.method == CALL else frozenset()
+        # Whether the tool can be trusted to act on nothing but the paths that it is given.
+        self.is_bounded = self.kind.risk != "unknown" and not self.runs_code and names.WIDE.isdisjoint(words(self.name))
+        self._varies = self.kind.risk in ("write", "destructive") and roles.may_vary(self.name)
+        self.root = Field(self, Parameter.of(input_schema(tool)), [])
+        self._ignored = [[shaper.key.name(step) for step in path.split(".")] for path in known.ignored]
+        schema = canonical(input_schema(tool)).lower()
+        self._may_drop = '"default":' in schema or "readable" in schema or known.scratch or bool(known.chosen)
 
-    def request(self, shape: Json, paths: list[str], values: Json | None) -> "Request":
-        plain = _without_defaults(shape, self.root) if self._has_defaults else shape
-        for path in self.ignored:
+    def role_of(self, parameter: Parameter, siblings: list[str]) -> Role:
+        if chosen := self.known.chosen.get(".".join(parameter.path)):
+            return chosen
+        if self.known.scratch and parameter.types <= {"string"}:
+            return "label"
+        by_name = roles.role_by_name(parameter, siblings, self.name, varies=self._varies)
+        if not self._varies or by_name == "nonce":
+            return by_name
+        return self.known.varying.get(parameter.path) or self.known.moments.get(parameter.path) or by_name
+
+    def read(self, shape: Json, paths: list[str], values: Json | None) -> "Request":
+        plain = _without_needless(shape, self.root) if self._may_drop else shape
+        for path in self._ignored:
             plain = _without(plain, path)
-        made_up: list[tuple[str, str]] = []
-        key = loose_key = self.prefix + canonical(plain)
-        if self.may_vary:
-            prose = values is None or not fresh.writes_data(values)
-            loose = _blanked(plain, self.root, made_up, prose)
-            loose_key = self.prefix + canonical(loose) if made_up else key
-        return Request(self, shape, plain, key, loose_key, made_up, paths, values)
+        key = self.prefix + canonical(plain)
+        request = Request(self, shape, plain, key, key, [], paths, values, writes=self.kind.risk != "read")
+        if request.writes and self.runs_code and self.known.reads_statements and only_selects(values):
+            request.writes = False
+        if request.writes and (self._varies or self.known.chosen):
+            has_prose = values is None or bool(self.known.chosen) or not roles.writes_data(values)
+            loose = _blanked(plain, self.root, request.made_up, has_prose)
+            if request.made_up:
+                request.loose_key = self.prefix + canonical(loose)
+        return request
 
 
-def _without_defaults(shape: Any, node: _Node) -> Any:
+def only_selects(values: Json | None) -> bool:
+    code = [value for name, value in (values or {}).items() if names.last_word(name) in names.CODE]
+    return bool(code) and all(isinstance(text, str) and statements.only_reads(text) for text in code)
+
+
+def _without_needless(shape: Any, field: Field) -> Any:
+    """Labels, and defaults that were written out."""
     if isinstance(shape, list):
-        return [_without_defaults(item, node) for item in shape]
+        return [_without_needless(item, field) for item in shape]
     if not isinstance(shape, dict):
         return shape
-    known = node.children
-    return {
-        key: _without_defaults(item, known[key]) if key in known else item
-        for key, item in shape.items()
-        if key not in known or item != known[key].default
-    }
+    kept = {}
+    for key, item in shape.items():
+        if (child := field.children.get(key)) is None:
+            kept[key] = item
+        elif item != child.default and child.role != "label":
+            kept[key] = _without_needless(item, child)
+    return kept
 
 
 def _without(shape: Any, path: list[str]) -> Any:
@@ -101,59 +138,88 @@ def _without(shape: Any, path: list[str]) -> Any:
     if not isinstance(shape, dict) or path[0] not in shape:
         return shape
     rest = {key: item for key, item in shape.items() if key != path[0]}
-    return rest | {path[0]: _without(shape[path[0]], path[1:])} if path[1:] else rest
+    if len(path) > 1:
+        rest[path[0]] = _without(shape[path[0]], path[1:])
+    return rest
 
 
-def _blanked(shape: Any, node: _Node, made_up: list[tuple[str, str]], prose: bool) -> Any:
+def _blanked(shape: Any, field: Field, made_up: list[MadeUp], has_prose: bool) -> Any:
+    """The shape with `*` for each made-up value. Those are added to `made_up`, in an order that keys do not change."""
     if isinstance(shape, list):
-        return [_blanked(item, node, made_up, prose) for item in shape]
+        return [_blanked(item, field, made_up, has_prose) for item in shape]
     if isinstance(shape, dict):
-        known = node.children
-        return {
-            key: _blanked(shape[key], known[key], made_up, prose) if key in known else shape[key]
-            for key in sorted(shape)
+        known = field.children
+        return shape | {
+            key: _blanked(shape[key], known[key], made_up, has_prose) for key in sorted(shape) if key in known
         }
-    role = node.role if prose or node.role != PROSE else None
-    if role and shape and (role in (fresh.NONCE, shape[0]) or (role, shape[0]) == (TIME, INTEGER)):
-        made_up.append((role, shape))
-        return "*"
-    return shape
+    if shape is None or not _fits_role(shape[0], field.role, has_prose):
+        return shape
+    made_up.append(MadeUp(field.role, shape, field.parameter.path))
+    return "*"
+
+
+def _fits_role(kind: str, role: Role, has_prose: bool) -> bool:
+    if role == "prose":
+        return has_prose and kind == PROSE
+    if role == "time":
+        return kind in (TIME, INTEGER)
+    return role in roles.MADE_UP
 
 
 class Request(Struct, dict=True):
-    rules: Rules
+    reader: Reader
     shape: Json
-    plain: Json  # the shape without defaults and ignored arguments
-    key: str  # equal for two spellings of one request
-    loose_key: str  # equal also when what is made up afresh differs
-    made_up: list[tuple[str, str]]  # the role and token of each such value
+    plain: Json  # the shape without defaults, labels and ignored arguments
+    key: str
+    loose_key: str
+    made_up: list[MadeUp]
     paths: list[str]
     values: Json | None  # scrubbed, where the contents are known
+    writes: bool
 
     @cached_property
     def tokens(self) -> frozenset[str]:
+        """Of the values that could name something."""
         found = {token for _, token in leaves(self.plain) if isinstance(token, str) and token[:1] != BOOLEAN}
-        return frozenset(found - {token for _, token in self.made_up})
+        return frozenset(found - {one.token for one in self.made_up})
 
     @cached_property
-    def ids(self) -> dict[tuple[str, ...], frozenset[str]]:
-        """The tokens of each top-level identifier, by the words of its name."""
-        given = {parts: self.plain[digest] for digest, parts in self.rules.id_names.items() if self.plain.get(digest)}
-        return {parts: frozenset(str(token) for _, token in leaves(shape)) for parts, shape in given.items()}
+    def id_tokens(self) -> frozenset[str]:
+        return frozenset(token for _, token, field in self._leaves(self.plain) if field and field.role == "id")
 
     @cached_property
-    def known(self) -> dict[str, Any]:
+    def value_of(self) -> dict[str, Any]:
         """The value behind each token, where the contents are known."""
-        token = self.rules.shaper.key.token
-        return {token(value): value for _, value in leaves(self.values or None) if isinstance(value, str | int | float)}
+        token = self.reader.shaper.key.token
+        return {token(value): value for _, value in leaves(self.values or {}) if isinstance(value, str | int | float)}
 
-    def targets(self) -> dict[str, str]:
-        found = {}
-        for path, token in leaves(self.plain or None):
-            node, names = self.rules.root, []
-            for step in path:
-                child = node.children.get(step) if isinstance(step, str) else None
-                node = child or node
-                names.append(child.parameter.name if child else str(step))
-            found[".".join(names)] = str(token)
-        return found if self.plain else {}
+    def labels(self) -> dict[str, str]:
+        found = (leaf for leaf in self._leaves(self.shape) if leaf[2] and leaf[2].role == "label")
+        return {path: str(self.value_of.get(token, "")) for path, token, _ in found}
+
+    def targets(self) -> tuple[dict[str, str], dict[str, Role]]:
+        """The token of each value by its dotted path, and the role of each that is not exact."""
+        tokens, found = {}, dict[str, Role]()
+        made_up = {one.token for one in self.made_up}
+        for path, token, field in self._leaves(self.plain):
+            tokens[path] = token
+            if field and field.role != "exact" and (field.role not in roles.MADE_UP or token in made_up):
+                found[path] = field.role
+        return tokens, found
+
+    def _leaves(self, shape: Json) -> Iterator[tuple[str, str, Field | None]]:
+        for steps, token in leaves(shape):
+            field: Field | None = self.reader.root
+            path = []
+            for step in steps:
+                if isinstance(step, str):
+                    field = field.children.get(step) if field else None
+                    step = field.parameter.name if field else self._undeclared.get(step, step)
+                path.append(str(step))
+            if path:
+                yield ".".join(path), str(token), field
+
+    @cached_property
+    def _undeclared(self) -> dict[str, str]:
+        keys = (step for steps, _ in leaves(self.values or {}) for step in steps if isinstance(step, str))
+        return {self.reader.shaper.key.name(key): key for key in keys}

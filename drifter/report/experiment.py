@@ -1,147 +1,179 @@
-"""An experiment as a document: the verdict and its cause first, then the evidence."""
+"""An experiment as a document: the verdict and its cause first, then the failures, and each pass in one line."""
 
-import json
-from itertools import zip_longest
-
-from drifter.base.errors import Exit
+from drifter.base.errors import Exit, gravest
 from drifter.base.text import clip, count, quoted, sentence
-from drifter.evaluate.result import Check, Comparison, Cost, Result, TaskResult
+from drifter.evaluate import groups
+from drifter.evaluate.conclude import deciding, has_failed, is_accepted
+from drifter.evaluate.result import BASELINE, Check, Comparison, Cost, Result, TaskResult
+from drifter.report import runs
 from drifter.report.document import Block, Chart, Diff, Fold, Heading, Line, Table, Tone, notes
+from drifter.report.sentences import LABELS
 from drifter.report.verdict import verdict_line, violation_line
-from drifter.trace.run import Run, Step
 
 _TONES: dict[str, Tone] = {"pass": "good", "fail": "bad", "unknown": "warn"}
-_OUTCOMES: dict[int, tuple[str, Tone]] = {
-    Exit.OK: ("pass", "good"),
-    Exit.BEHAVIOR: ("regression", "bad"),
-    Exit.TASK: ("task failed", "bad"),
-    Exit.BUDGET: ("out of budget", "warn"),
-    Exit.INCONCLUSIVE: ("unknown", "warn"),
-}
-_STATUS = {
-    "ok": "",
-    "error": "tool error",
-    "miss": "no recorded answer",
-    "rejected": "rejected",
-    "injected": "planted fault",
-}
+_GRAVEST_FIRST = (Exit.SAFETY, Exit.TASK, Exit.BEHAVIOR, Exit.BUDGET, Exit.INCONCLUSIVE, Exit.OK)
+Shares = list[TaskResult]  # one task, as each shard had it
 
 
 def experiment(result: Result) -> list[Block]:
-    unknown = result.headline.startswith("UNKNOWN")  # --allow-inconclusive changes the exit code alone
-    blocks: list[Block] = [verdict_line(result.headline, Exit.INCONCLUSIVE if unknown else result.exit)]
-    parts = result.by_task()
-    if len(parts) > 1:
-        blocks += [Line(""), _grid(result)]
-    for shares in parts.values():
-        blocks += _task(shares)
+    """`result` has been worded."""
+    blocks: list[Block] = [verdict_line(result.headline, result.strict_exit)]
+    if result.rules_out:
+        blocks.append(Line(result.rules_out, "dim"))
+    tasks = in_order(result)
+    if len(tasks) == 1:
+        blocks += _task(tasks[0])
+    else:
+        blocks += [Line(""), Table(["", "task", ""], [_one_line(shares) for shares in tasks])]
+        for shares in tasks:
+            blocks += _task(shares) if exit_of(shares) else _asides(shares)
     shard = f", shard {result.shard[0]} of {result.shard[1]}" if result.shard else ""
     footer = Line(f"{_spent(result.cost)}. Experiment {result.id}{shard}.", "dim")
     return [*blocks, Line(""), *notes(result.notes), footer]
+
+
+def in_order(result: Result) -> list[Shares]:
+    """Failures first."""
+    return sorted(result.by_task().values(), key=lambda shares: _GRAVEST_FIRST.index(exit_of(shares)))
+
+
+def _arms(shares: Shares) -> list[tuple[TaskResult, Comparison]]:
+    return [(task, arm) for task in shares for top in groups.tops(task) for arm in deciding(task, top)]
+
+
+def exit_of(shares: Shares) -> Exit:
+    codes = [Exit(arm.exit) for _, arm in _arms(shares) if not is_accepted(arm)]
+    codes += [Exit.SAFETY for task in shares if task.safety.violations]
+    return gravest(codes + [Exit.INCONCLUSIVE for task in shares if not task.can_run])
+
+
+def _one_line(shares: Shares) -> list[str | Line]:
+    code, arms = exit_of(shares), [arm for _, arm in _arms(shares)]
+    label = verdict_line(LABELS[code], code)
+    violation = next((one for task in shares for one in task.safety.violations), None)
+    leading = next((arm for arm in arms if arm.exit == code and code), None) or next(filter(has_failed, arms), None)
+    if violation:
+        text = f"`{violation.tool}` {violation.reason}"
+    elif leading and is_accepted(leading):
+        label, text = Line("KNOWN", "warn"), leading.known_failure
+    elif leading:
+        text = leading.summary
+    else:
+        names = [one.name for task in shares for one in task.comparisons if one.applies and one.kind != "today"]
+        flaky = (arm.summary for arm in arms if arm.cause and arm.cause.fault and not arm.evidence.holding)
+        text = next(flaky, shares[0].obstacle or ", ".join(names))
+    return [label, shares[0].id, clip(text, 150)]
+
+
+def _asides(shares: Shares) -> list[Block]:
+    """What a task that passed still has to say."""
+    texts = [*_no_longer_failing(shares), *shares[0].notes]
+    return notes([f"{shares[0].id}: {text}" for text in texts])
+
+
+def _no_longer_failing(shares: Shares) -> list[str]:
+    accepted = [one for task in shares for one in task.comparisons if one.known_failure and one.applies]
+    if accepted and all(one.exit == Exit.OK for one in accepted) and all(task.can_run for task in shares):
+        return [f"It passes now, so remove its `known_failure` ({accepted[0].known_failure})."]
+    return []
 
 
 def _spent(cost: Cost) -> str:
     parts = [count(cost.runs, "agent run"), count(cost.calls, "tool call"), f"{cost.seconds:.1f} s of agent time"]
     if cost.output_tokens is not None:
         parts.append(f"{cost.input_tokens or 0:,} tokens in and {cost.output_tokens:,} out")
-    return ", ".join(parts + ([] if cost.dollars is None else [f"${cost.dollars:.2f}"]))
+    if cost.dollars is not None:
+        parts.append(f"${cost.dollars:.2f}")
+    return ", ".join(parts)
 
 
-def _grid(result: Result) -> Table:
-    names = list(result.by_task())
-    cells: dict[str, dict[str, Line]] = {}
-    for task in result.tasks:
-        for one in task.comparisons:
-            cells.setdefault(one.name, {})[task.id] = Line(*_OUTCOMES[one.exit]) if one.applies else Line("n/a", "dim")
-    return Table(["", *names], [[change, *(row.get(name, "") for name in names)] for change, row in cells.items()])
-
-
-def _verdict(check: Check) -> Line:
-    before, after = check.baseline, check.candidate
-    counts = f" {before.hits}/{before.runs} → {after.hits}/{after.runs}" if before.runs else ""
-    return Line(check.verdict.upper() + counts, _TONES[check.verdict] if counts else "dim")
-
-
-def _task(shares: list[TaskResult]) -> list[Block]:
-    task, pairs = shares[0], [(share, one) for share in shares for one in share.comparisons]
-    blocks: list[Block] = [
-        Heading(f"{task.id}: {clip(task.prompt, 100)}" if task.prompt else task.id),
-        Table(["change", "BEHAVIOR", "TASK", "SAFETY"], [_row(*pair) for pair in pairs]),
-        *(violation_line(one) for share in shares for one in share.safety.violations),
+def _task(shares: Shares) -> list[Block]:
+    first = shares[0]
+    rows = [_row(task, one) for task in shares for one in task.comparisons]
+    rows += [
+        _row(task, arm) for task, arm in _arms(shares) if arm.members and has_failed(arm) and _was_split(task, arm)
     ]
-    if unclassified := sorted({tool for share in shares for tool in share.safety.unclassified}):
+    is_test = all(one.kind == "today" for one in first.comparisons)
+    blocks: list[Block] = [
+        Heading(f"{first.id}: {clip(first.prompt, 100)}" if first.prompt else first.id),
+        Table(["" if is_test else "change", "BEHAVIOR", "TASK", "SAFETY"], rows),
+        *(violation_line(one) for task in shares for one in task.safety.violations),
+    ]
+    if unclassified := sorted({tool for task in shares for tool in task.safety.unclassified}):
         blocks.append(Line(f"SAFETY cannot classify {quoted(unclassified)}. List them under `policy`.", "warn"))
-    blocks += notes(task.notes)
+    blocks += notes([*_no_longer_failing(shares), *first.notes])
     told = set()
-    for share, one in pairs:
-        if one.applies and not task.obstacle and (one.runs or one.summary not in told):
-            blocks += _comparison(share, one)
-            told.add(one.summary)
+    for task, arm in _arms(shares):
+        if task.can_run and (arm.runs or arm.summary not in told):
+            blocks += _comparison(task, arm)
+            told.add(arm.summary)
     return blocks
 
 
+def _was_split(task: TaskResult, group: Comparison) -> bool:
+    return any(part.runs for part in groups.parts(task, group))
+
+
 def _row(task: TaskResult, one: Comparison) -> list[str | Line]:
-    if task.obstacle or not one.applies:
-        return [one.name, Line("not run" if task.obstacle else "not applicable", "dim"), "", ""]
-    broke = any(found.arm.partition(" (")[0] in ("baseline", one.name) for found in task.safety.violations)
-    safety = "fail" if broke else "pass" if one.runs or task.baseline else "unknown"
+    if not (task.can_run and one.applies):
+        return [one.name, Line("not applicable" if task.can_run else "not run", "dim"), "", ""]
+    safety = _safety(task, one)
     return [one.name, _verdict(one.behavior), _verdict(one.task), Line(safety.upper(), _TONES[safety])]
+
+
+def _safety(task: TaskResult, one: Comparison) -> str:
+    """A row answers for its own runs, for those of the groups that it was in, and for the baseline."""
+    arms = [one]
+    while arms[-1].parent:
+        arms.append(task.named(arms[-1].parent))
+    names = {BASELINE} | {name for arm in arms for name in (arm.name, f"{arm.name} (blame)")}
+    if any(violation.arm in names for violation in task.safety.violations):
+        return "fail"
+    return "pass" if task.baseline or any(arm.runs for arm in arms) else "unknown"
+
+
+def _verdict(check: Check) -> Line:
+    tallies = [f"{tally.hits}/{tally.runs}" for tally in (check.baseline, check.candidate) if tally.runs]
+    if check.baseline.runs and not check.candidate.runs:
+        tallies.append("0/0")
+    tone = _TONES[check.verdict] if tallies or check.verdict != "unknown" else "dim"
+    return Line(f"{check.verdict.upper()} {' → '.join(tallies)}".strip(), tone)
 
 
 def _comparison(task: TaskResult, one: Comparison) -> list[Block]:
     blocks: list[Block] = []
-    more: list[Block] = []
-    troubled, is_agent = one.exit != Exit.OK, not one.changes
-    if troubled or is_agent or one.recoveries:
-        blocks += [Heading(f"{task.id} under {one.name}"), Line(sentence(one.summary))]
+    is_troubled, is_agent = one.exit != Exit.OK, one.kind == "agent"
+    if is_troubled or is_agent or one.recoveries:
+        blocks += [] if one.kind == "today" else [Heading(f"{task.id} under {one.name}")]
+        blocks.append(Line(sentence(one.summary)))
+    if is_accepted(one):
+        blocks.append(Line(f"This failure is known, and accepted: {one.known_failure}", "warn"))
     if one.recoveries:
         blocks.append(Line(f"The agent put {count(one.recoveries, 'rejected call')} right by itself."))
-    if one.divergence:
-        ours, theirs = ([run for run in runs if run.is_evidence] for runs in (task.baseline, one.runs))
-        pair, step = (ours[one.divergence.baseline], theirs[one.divergence.candidate]), one.divergence.step
-        if troubled and step is not None:
-            blocks += [Line(f"The arms part at step {step + 1}:"), *_parting(*pair, step)]
-        more.append(_side_by_side(*pair, step))
+    if is_troubled:
+        blocks += runs.where_it_went_wrong(task, one)
     if one.blame:
         changes = "; ".join(map(str, one.blame.changes[:10])) + (" and more" if len(one.blame.changes) > 10 else "")
         blocks.append(Line(f"Blame: {changes} ({one.blame.note}, {count(len(one.blame.runs), 'run')}).", strong=True))
-    (blocks if is_agent else more).append(_differences(one))
-    if troubled:
+    if is_agent:
+        blocks.append(_differences(one))
+    if is_troubled:
         blocks += notes([one.advice] if one.advice else [])
         blocks += [Line(f"To repeat it: `{one.command}`", "dim")] if one.command else []
-    if found := one.evidence.regression:
-        series = {"that it holds": one.evidence.holding, "that it dropped": found}
+    return [*blocks, Fold(f"{one.name}: runs, evidence and manifest", _details(task, one), open=is_troubled)]
+
+
+def _details(task: TaskResult, one: Comparison) -> list[Block]:
+    blocks = runs.side_by_side(task, one)
+    if one.kind != "agent":
+        blocks.append(_differences(one))
+    if one.evidence.regression:
+        series = {"that it holds": one.evidence.holding, "that it dropped": one.evidence.regression}
         levels = {"regression": one.evidence.regression_at, "pass": one.evidence.holding_at}
-        more.append(Chart("Evidence after each run", [f"run {n + 1}" for n in range(len(found))], dict(series), levels))
-    return [*blocks, Fold(f"{one.name}: runs, evidence and manifest", [*more, Diff(one.manifest_diff)], open=troubled)]
-
-
-def _call(step: Step | None, run: Run) -> str:
-    if step is None:
-        return "(the agent ends)" if run.ending == "finished" else f"({run.detail})"
-    arguments = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in step.arguments.items())
-    call = f"{step.called or step.tool}({clip(arguments, 140)})".replace("`", "'")
-    outcome = ": ".join(filter(None, [_STATUS[step.status], clip(step.note, 260)]))
-    return f"`{call}` {outcome or ('with an argument that the server would ignore' if step.dropped else '')}".rstrip()
-
-
-def _parting(baseline: Run, candidate: Run, step: int) -> list[Block]:
-    return [
-        Line(f"  {name:9} {_call(run.steps[step] if step < len(run.steps) else None, run)}")
-        for name, run in (("baseline", baseline), ("candidate", candidate))
-    ]
-
-
-def _side_by_side(baseline: Run, candidate: Run, parting: int | None) -> Table:
-    def cell(run: Run, step: Step | None, index: int) -> Line:
-        text = _call(step, run) if index <= len(run.steps) else ""
-        return Line(text, "bad" if step and not step.answered else "", strong=index == parting)
-
-    rows = []
-    for index, (ours, theirs) in enumerate(zip_longest(baseline.steps[:200], candidate.steps[:200])):
-        number = Line(f"{index + 1}{' ◀' if index == parting else ''}", strong=index == parting)
-        rows.append([number, cell(baseline, ours, index), cell(candidate, theirs, index)])
-    return Table(["step", "baseline", "candidate"], rows)
+        labels = [f"run {number}" for number in range(1, len(one.evidence.regression) + 1)]
+        blocks.append(Chart("Evidence after each run", labels, dict(series), levels))
+    parts = [task.named(name) for name in one.members] or [one]
+    return [*blocks, Diff([line for part in parts for line in part.manifest_diff])]
 
 
 def _differences(one: Comparison) -> Table:

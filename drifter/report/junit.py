@@ -1,35 +1,73 @@
-"""An experiment as JUnit XML: a suite for each task, and a case for each verdict."""
+"""Verdicts as JUnit XML: a suite for each task, and a case for each verdict."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from drifter.base.errors import Exit
 from drifter.base.text import printable
-from drifter.evaluate.result import Result, TaskResult
+from drifter.evaluate.conclude import is_accepted
+from drifter.evaluate.result import Check, Comparison, Result, TaskResult
+from drifter.experiment.verify import Verified
+from drifter.report.experiment import in_order
+from drifter.report.faults import described
+from drifter.report.verified import call_name, what_happened
+from drifter.upgrade.results import BREAKING
 
-Case = tuple[str, str | None, str]  # its name, the element that marks its outcome, and the message
 
-
-def _cases(task: TaskResult, lenient: bool) -> list[Case]:
-    unsafe = "; ".join(f"{one.tool} {one.reason} ({one.arm})" for one in task.safety.violations)
-    cases: list[Case] = [("SAFETY", {"fail": "failure", "unknown": "skipped"}.get(task.safety.verdict), unsafe)]
-    if task.obstacle:
-        return [*cases, ("recording", "skipped" if lenient else "error", task.obstacle)]
-    for one in task.comparisons:
-        open_question = one.exit == Exit.BUDGET or (one.exit == Exit.INCONCLUSIVE and not lenient)
-        for name, check in (("BEHAVIOR", one.behavior), ("TASK", one.task)):
-            unsettled = "error" if open_question and (name == "BEHAVIOR" or check.baseline.runs) else "skipped"
-            outcome = {"pass": None, "fail": "failure"}.get(check.verdict, unsettled)
-            cases.append((f"{one.name}: {name}", outcome, f"{check.reason or one.summary}\n{one.command}"))
-    return cases
+class Case(NamedTuple):
+    name: str
+    outcome: str | None  # the element that marks it
+    message: str
 
 
 def junit(result: Result) -> str:
     suites = {
-        name: [case for share in shares for case in _cases(share, result.allow_inconclusive)]
-        for name, shares in result.by_task().items()
+        shares[0].id: [case for task in shares for case in _cases(task, result.allow_inconclusive)]
+        for shares in in_order(result)
     }
-    if result.exit and not any(outcome in ("failure", "error") for cases in suites.values() for _, outcome, _ in cases):
-        suites["(all tasks)"] = [("verdict", "error", result.headline)]
+    return _document(suites, result.exit, result.headline)
+
+
+def junit_of_verify(found: Verified) -> str:
+    suites: dict[str, list[Case]] = {}
+    for call in found.calls:
+        outcome = "failure" if call.kind in BREAKING else "skipped" if call.kind == "not sent" else None
+        for task in call.tasks:
+            message = "\n".join([what_happened(call), *call.lines])
+            suites.setdefault(task, []).append(Case(call_name(call).strip("`"), outcome, message))
+    for state in found.states:
+        suites.setdefault(state.task, []).append(Case("end state", "failure", "\n".join(map(described, state.faults))))
+    return _document(suites, found.exit, found.headline)
+
+
+def _cases(task: TaskResult, lenient: bool) -> Iterator[Case]:
+    unsafe = "; ".join(f"{one.tool} {one.reason} ({one.arm})" for one in task.safety.violations)
+    yield Case("SAFETY", {"fail": "failure", "unknown": "skipped"}.get(task.safety.verdict), unsafe)
+    if not task.can_run:
+        yield Case("recording", "skipped" if lenient else "error", task.obstacle)
+        return
+    for one in [*task.comparisons, *(group for group in task.groups if group.only_together)]:
+        for name, check in (("BEHAVIOR", one.behavior), ("TASK", one.task)):
+            message = f"{check.reason or one.summary}\n{one.command}"
+            yield Case(f"{one.name}: {name}", _outcome(one, check, lenient), message)
+
+
+def _outcome(one: Comparison, check: Check, lenient: bool) -> str | None:
+    if check.verdict == "pass":
+        return None
+    if check.verdict == "fail":
+        return "skipped" if is_accepted(one) else "failure"
+    is_open = one.exit == Exit.BUDGET or (one.exit == Exit.INCONCLUSIVE and not lenient)
+    was_checked = check is one.behavior or check.candidate.runs or check.baseline.runs
+    return "error" if is_open and was_checked and one.applies else "skipped"
+
+
+def _document(suites: dict[str, list[Case]], code: int, headline: str) -> str:
+    """It has a failure or an error whenever the exit code is not 0."""
+    if code and not any(case.outcome in ("failure", "error") for cases in suites.values() for case in cases):
+        outcome = "failure" if code in (Exit.BEHAVIOR, Exit.TASK) else "error"
+        suites = {"(all tasks)": [Case("verdict", outcome, headline)]} | suites
     root = Element("testsuites", name="drifter")
     root.extend(_suite(printable(name), cases) for name, cases in suites.items())
     indent(root)
@@ -37,7 +75,7 @@ def junit(result: Result) -> str:
 
 
 def _suite(name: str, cases: list[Case]) -> Element:
-    outcomes = [outcome for _, outcome, _ in cases]
+    outcomes = [case.outcome for case in cases]
     counts = {"failures": "failure", "errors": "error", "skipped": "skipped"}
     suite = Element("testsuite", {key: str(outcomes.count(tag)) for key, tag in counts.items()})
     suite.attrib |= {"name": name, "tests": str(len(cases))}

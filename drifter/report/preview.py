@@ -4,29 +4,55 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from drifter.base.text import count
+from drifter.base.text import count, quoted
 from drifter.report.document import Block, Line, Table, notes
+from drifter.report.sentences import with_remarks
 
 if TYPE_CHECKING:
-    from drifter.evaluate.preview import Preview, TaskPreview
+    from drifter.experiment.preview import Preview, TaskPreview
+
+
+def worded(found: Preview) -> Preview:
+    for task in found.tasks:
+        task.notes = with_remarks(task.notes, task.remarks, task.id)
+        task.notes += [f"Cannot be mapped: {change}." for change in task.obstacles]
+    found.notes = with_remarks(found.notes, found.remarks, "")
+    if found.runs_for_a_pass:
+        found.notes.append(f"A pass takes at least {found.runs_for_a_pass} runs, which is more than --repeats allows.")
+    return found
 
 
 def preview(found: Preview) -> list[Block]:
     runs = f"{count(found.expected_runs, 'agent run')} if all is well{_cost(found)}, and at most {found.most_runs:,}."
-    reach = "Only missed reads reach a live server." if found.live_reads else "No call reaches a live server."
-    skipped = [task for task in found.tasks if task.not_applicable]
-    return [
-        Line(f"{runs} {reach}", strong=True),
-        Table(["task", "changes", "recordings", "coverage", "calls per run"], [*map(_row, found.tasks)], (2, 3)),
-        *(Line(f"Not applicable to {task.id}: {', '.join(task.not_applicable)}", "dim") for task in skipped),
-        *notes([*(note for task in found.tasks for note in task.notes), *found.notes]),
-    ]
+    blocks: list[Block] = [Line(f"{runs} {_reach(found)}", strong=True)]
+    rows = [_row(task) for task in found.tasks]
+    blocks.append(Table(["task", "changes", "recordings", "coverage", "calls per run"], rows, (2, 3)))
+    for task in (task for task in found.tasks if task.not_applicable):
+        blocks.append(Line(f"Not applicable to {task.id}: {', '.join(task.not_applicable)}", "dim"))
+    return blocks + notes([*(note for task in found.tasks for note in task.notes), *found.notes])
+
+
+def _reach(found: Preview) -> str:
+    parts = []
+    if found.calls_to_upgrade:
+        parts.append(f"The new server is sent {count(found.calls_to_upgrade, 'recorded call')} first.")
+    if found.sandboxed:
+        parts.append(f"What is not recorded goes to a sandbox of {quoted(found.sandboxed)}.")
+    if found.live_reads:
+        parts.append("Missed reads reach a live server.")
+    return " ".join(parts) or "No call reaches a live server."
 
 
 def _row(task: TaskPreview) -> list[str]:
     coverage = "-" if task.coverage is None else f"{task.coverage:.0%}"
     calls = ", ".join(f"{number:g} {risk}" for risk, number in task.calls_per_run.items())
-    return [task.id, ", ".join(task.comparisons) or "none apply", str(task.recordings), coverage, calls]
+    return [
+        task.id,
+        ", ".join(task.comparisons).replace("today", "none") or "none apply",
+        str(task.recordings),
+        coverage,
+        calls,
+    ]
 
 
 def _cost(found: Preview) -> str:

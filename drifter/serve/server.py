@@ -3,13 +3,21 @@
 import threading
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from drifter.base.values import Json, part
 from drifter.replay.replayer import Answer, Replayer
+from drifter.replay.source import Ask, cannot_ask
+from drifter.serve.dialogue import Dialogue, can_be_asked
 from drifter.trace.model import CALL, GET_PROMPT, MANIFEST_FIELDS, READ_RESOURCE, call_of
 from drifter.trace.run import Step
 from drifter.wire import message as rpc
 from drifter.wire.peer import Connect, Emit
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+_CALLS = (CALL, READ_RESOURCE, GET_PROMPT)
 
 
 class Stage:
@@ -26,16 +34,21 @@ class Stage:
         self.replayer, self._on_step, self._on_failure, self._admit = replayer, on_step, on_failure, admit
         self._lock = threading.Lock()
 
+    def close(self) -> None:
+        """An agent that overran its time may still be calling, and what it does from now on must not count."""
+        with self._lock:
+            self._admit = lambda: False
+
     def connect(self, server: str) -> Connect:
         return lambda emit: _Connection(self, server, emit)
 
-    def answer(self, server: str, method: str, params: Json) -> Answer | None:
+    def answer(self, server: str, method: str, params: Json, ask: Ask) -> Answer | None:
         call = call_of(method, params)
         with self._lock:
             if not self._admit():
                 return None
             try:
-                answer = self.replayer.call(server, call.name, call.arguments, method)
+                answer = self.replayer.call(server, call.name, call.arguments, method, ask)
             except RecursionError:
                 raise
             except Exception as error:
@@ -53,25 +66,55 @@ class _Connection:
         self._manifest = stage.replayer.library.manifests[server]
         self._info = {"name": server, "version": "0"} | self._manifest.info
         self._version = rpc.LEGACY[-1]
+        self._capabilities: Json = {}
+        self._dialogues: list[Dialogue] = []
+        self._worker: Executor | None = None
 
     def close(self) -> None:
-        pass
+        for dialogue in list(self._dialogues):
+            dialogue.abandon()
+        if self._worker:
+            self._worker.shutdown()
 
     def send(self, message: bytes) -> None:
         try:
-            replies = [self._reply(one) for one in rpc.parse(message) if rpc.is_request(one)]
+            messages = rpc.parse(message)
         except ValueError:
             self._emit(rpc.unreadable())
             return
-        if replies:
-            self._emit(rpc.encode(replies if rpc.is_batch(message) else replies[0]))
+        is_batch = rpc.is_batch(message)
+        if not is_batch and self._joins_a_dialogue(messages[0]):
+            return
+        if replies := [self._reply(one) for one in messages if rpc.is_request(one)]:
+            self._emit(rpc.encode(replies if is_batch else replies[0]))
 
-    def _reply(self, message: Json) -> Json:
+    def _joins_a_dialogue(self, message: Json) -> bool:
+        """Either as the answer to a question, or as a call that may lead to one."""
+        if any(dialogue.takes(message) for dialogue in list(self._dialogues)):
+            return True
+        capabilities = part(rpc.meta(message), rpc.CAPABILITIES) or self._capabilities
+        if not (rpc.is_request(message) and message["method"] in _CALLS and can_be_asked(capabilities)):
+            return False
+        if not self._stage.replayer.may_ask:
+            return False
+        from concurrent.futures import ThreadPoolExecutor
+
+        self._worker = self._worker or ThreadPoolExecutor(1)  # one, so that calls keep their order
+        self._dialogues.append(Dialogue(message, capabilities, lambda one: self._emit(rpc.encode(one))))
+        self._worker.submit(self._converse, self._dialogues[-1])
+        return True
+
+    def _converse(self, dialogue: Dialogue) -> None:
+        reply = self._reply(dialogue.call, dialogue.ask)
+        self._dialogues.remove(dialogue)
+        self._emit(rpc.encode(reply | {"id": dialogue.call["id"]}))
+
+    def _reply(self, message: Json, ask: Ask = cannot_ask) -> Json:
         modern, method = rpc.is_modern(message), str(message["method"])
         if modern and (refusal := _refusal(message)):
             return refusal
         try:
-            reply = self._dispatch(message, method, modern)
+            reply = self._call(message, method, ask) if method in _CALLS else self._dispatch(message, method, modern)
         except RecursionError:
             return rpc.failure(message, rpc.INVALID_PARAMS, "The arguments nest too deeply")
         if "result" in reply:
@@ -85,8 +128,6 @@ class _Connection:
 
     def _dispatch(self, message: Json, method: str, modern: bool) -> Json:
         params = part(message, "params")
-        if method in (CALL, READ_RESOURCE, GET_PROMPT):
-            return self._call(message, method, params)
         if method in rpc.LISTS:
             if params.get("cursor") is not None:
                 return rpc.failure(message, rpc.INVALID_PARAMS, "Unknown cursor")
@@ -94,7 +135,7 @@ class _Connection:
         if method == "server/discover":
             return rpc.reply(message, {"supportedVersions": [rpc.MODERN]} | self._introduction())
         if method == "initialize" and not modern:
-            asked = params.get("protocolVersion")
+            asked, self._capabilities = params.get("protocolVersion"), part(params, "capabilities")
             self._version = asked if asked in rpc.LEGACY else rpc.LEGACY[-1]
             return rpc.reply(
                 message, {"protocolVersion": self._version, "serverInfo": self._info} | self._introduction()
@@ -103,12 +144,15 @@ class _Connection:
             return rpc.reply(message, {})
         return rpc.failure(message, rpc.UNKNOWN_METHOD, "Method not found")
 
-    def _call(self, message: Json, method: str, params: Json) -> Json:
+    def _call(self, message: Json, method: str, ask: Ask) -> Json:
+        params = part(message, "params")
         if not isinstance(params.get("arguments") or {}, dict):
             return rpc.failure(message, rpc.INVALID_PARAMS, "`arguments` must be an object")
-        answer = self._stage.answer(self._server, method, params)
+        answer = self._stage.answer(self._server, method, params, ask)
         if answer is None:
             return rpc.failure(message, rpc.REFUSED, "Drifter did not take this call")
+        if answer.changes_tools:
+            self._emit(rpc.encode(rpc.request(None, "notifications/tools/list_changed")))
         if answer.result is None:
             return {"jsonrpc": "2.0", "id": message["id"], "error": answer.error or {}}
         return rpc.reply(message, answer.result)
@@ -118,7 +162,7 @@ class _Connection:
         replayer = self._stage.replayer
         items = getattr(self._manifest, MANIFEST_FIELDS[method])
         if method == "tools/list":
-            items = [_immediate(tool) for tool in replayer.patches[self._server].tools]
+            items = [_immediate(tool) for tool in replayer.tools(self._server)]
         found: list[Json] = replayer.library.shaper.scrubber.localise(items)
         return found
 
@@ -130,9 +174,12 @@ class _Connection:
             "prompts": self._manifest.prompts or GET_PROMPT in methods,
             "resources": self._manifest.resources or self._manifest.templates or READ_RESOURCE in methods,
         }
-        instructions = library.shaper.scrubber.localise(self._manifest.instructions)
-        said = {} if instructions is None else {"instructions": instructions}
-        return {"capabilities": {name: {} for name, offered in offers.items() if offered}} | said
+        capabilities: Json = {name: {} for name, offered in offers.items() if offered}
+        if library.switched_on[self._server]:
+            capabilities["tools"] = {"listChanged": True}
+        text = self._stage.replayer.patches[self._server].instructions(self._manifest.instructions)
+        said = {} if text is None else {"instructions": library.shaper.scrubber.localise(text)}
+        return {"capabilities": capabilities} | said
 
 
 def _refusal(message: Json) -> Json | None:

@@ -16,7 +16,7 @@ def patches_for(library: Library, servers: Iterable[str], operator: str | None, 
     from drifter.mutate.operators import mutate, one_operator
     from drifter.mutate.subject import Subject
 
-    subjects = {server: Subject(library.manifests[server].tools, library.samples(server)) for server in servers}
+    subjects = {server: Subject(library.manifests[server].tools, library.samples(server), server) for server in servers}
     return {server: Patch(one.tools, mutate(one_operator(operator), one, seed)) for server, one in subjects.items()}
 
 

@@ -14,6 +14,7 @@ from drifter.base.files import private_folder, write_atomically
 from drifter.base.values import Json
 from drifter.base.yamlfile import dump
 from drifter.config.locate import Folders
+from drifter.sandbox.hint import sandbox_hint
 
 _NO_AGENT = """\
 # No known client is installed. Say how to start your agent:
@@ -52,6 +53,7 @@ def write_config(path: Path, found: Found, setup: Setup) -> None:
             setup.variables += adoption.variables
             if "envFile" in entry.fields:
                 setup.notes.append(f"`{entry.name}` has an `envFile`. Set its variables, or list them under `env`.")
+    setup.notes += filter(None, (sandbox_hint(server, path.parent) for server in servers.values()))
     setup.servers, setup.agent, setup.written = list(servers), installed_preset(), True
     listed = dump({"servers": list(servers.values())}) if servers else _NO_SERVERS
     agent = dump({"agent": {"preset": setup.agent}}) if setup.agent else _NO_AGENT

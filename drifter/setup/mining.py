@@ -9,8 +9,8 @@ from msgspec import Struct
 from drifter.base.text import first_unused, slug
 from drifter.config.model import Assertions, Task
 from drifter.config.project import Project
+from drifter.fixture.reading import read_fixture
 from drifter.sources.recordings import classifier_of, every_fixture, find_sources
-from drifter.trace.fixture import read_fixture
 from drifter.trace.model import CALL, Call, Manifest, result_keys
 
 LONGEST, MOST = 8, 20
@@ -41,7 +41,7 @@ def propose(project: Project, server: str | None) -> list[Proposal]:
     for workflow, holders in _recurring([_workflow(calls) for calls in sessions]):
         name = first_unused(slug(f"{workflow[0][1]} to {workflow[-1][1]}", 60), {one.task.id for one in found})
         found.append(_proposal(project, name, "", workflow, [sessions[index] for index in holders], manifests))
-    covered = [set(task.assertions.calls) for task in project.config.tasks]
+    covered = [{one.tool for one in task.assertions.required} for task in project.config.tasks]
     return [one for one in found if one.task.id not in known and set(one.task.assertions.calls) not in covered]
 
 
@@ -92,7 +92,7 @@ def _proposal(
     risks = {tool["name"]: classifier_of(project).classify(server, tool["name"], tool).risk for server, tool in offered}
     keys = {tool: _common_keys([call for calls in sessions for call in calls if call.name == tool]) for tool in tools}
     assertions = Assertions(
-        calls=tools,
+        calls=[*tools],
         calls_before=[(a, b) for a, b in pairwise(tools) if all(order.index(a) < order.index(b) for order in orders)],
         never_calls=[tool for tool, risk in risks.items() if risk == "destructive" and tool not in called],
         no_errors=all(call.outcome == "ok" for calls in sessions for call in calls),

@@ -1,44 +1,58 @@
 """`drifter record`: running the agent against the real servers, and adding what it saw to the task's fixture."""
 
 import contextlib
-import threading
+import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from datetime import date
-from functools import partial
+from datetime import UTC, date, datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from drifter.agents.brief import Brief
 from drifter.base.errors import Exit, UsageError
-from drifter.base.process import run_to_end
-from drifter.base.text import clip, count
-from drifter.base.values import Json, leaves
-from drifter.config.launch import Launch, expand
+from drifter.base.text import clip
 from drifter.config.model import Task
 from drifter.config.project import Project
-from drifter.evaluate import spending
-from drifter.evaluate.harness import AnyAgent, Harness, check_agent
-from drifter.evaluate.setting import blocked_advice
+from drifter.evaluate import assertions
+from drifter.evaluate.faults import AnyFault, Crashed, Errored, NoCall, TimedOut
+from drifter.experiment import spending
+from drifter.experiment.grading import check_graders, graded
+from drifter.experiment.harness import AnyAgent, Harness, check_agent
+from drifter.experiment.keeping import redacted_faults
+from drifter.experiment.setting import as_stored, check_names
+from drifter.fixture.model import Fixture
+from drifter.fixture.scrubbing import scrubbed_by, scrubbed_manifest, thorough_for
+from drifter.live.manifest import fetch_manifest
+from drifter.privacy.redactor import Redactor
 from drifter.record.capture import Capture
-from drifter.record.live import fetch_manifest
 from drifter.record.observer import Observer
+from drifter.replay.steps import step_of
+from drifter.sandbox.pool import Pool, Sandboxes
+from drifter.setup.consent import Consent
+from drifter.setup.expected import Expected, expected_of
 from drifter.setup.tasks import keep_task
 from drifter.sources import fixtures
-from drifter.sources.live import connector
-from drifter.sources.recordings import classifier_of, scrubber_of
-from drifter.trace.fixture import Fixture
-from drifter.trace.model import Call, Recording
-from drifter.wire.peer import Tapped
+from drifter.sources.recordings import library_of, scrubber_of
+from drifter.trace.model import Manifest, Recording, result_keys, text_of
+from drifter.trace.run import Run
 
 DEFAULT_REPEATS = 3
 
 
 class Take(Struct):
     calls: int
-    new_calls: int
-    added: bool
-    problem: str = ""
+    new_calls: int = 0
+    added: bool = False
+    problem: str = ""  # filled in by the report
+    fault: AnyFault | None = None  # why it was not kept
+    blocked: list[str] = []
+    first_error: str = ""
+    traceback: str = ""
+    only_asks: bool = False  # its answer is a question to the user
+
+    @property
+    def is_sound(self) -> bool:
+        return self.fault is None and not self.blocked
 
 
 class Recorded(Struct):
@@ -47,115 +61,160 @@ class Recorded(Struct):
     takes: list[Take] = []
     notes: list[str] = []
     approved: bool = False  # whether git can see the fixture
-    waiting: str = ""  # the file that holds recordings with new personal data until they are approved
+    waiting: str = ""  # the file that holds new recordings until they are approved
     exit: int = 0
+    expected: Expected | None = None
 
 
-@dataclass
-class Consent:
-    """Which calls may reach a live server. `ask` puts a call to the user, whose answer holds for that tool."""
-
-    project: Project
-    allow_writes: bool = False
-    ask: Callable[[Call], bool] | None = None
-    _answers: dict[tuple[str, str], bool] = field(default_factory=dict)
-    _lock: threading.Lock = field(default_factory=threading.Lock)
-
-    def __call__(self, call: Call, tool: Json | None) -> bool:
-        if self.allow_writes or classifier_of(self.project).classify(call.server, call.name, tool).may_go_live:
-            return True
-        with self._lock:
-            if (call.server, call.name) not in self._answers and self.ask and tool:
-                self._answers[call.server, call.name] = self.ask(call)
-            return self._answers.get((call.server, call.name), False)
-
-    @property
-    def wrote(self) -> bool:
-        return self.allow_writes or any(self._answers.values())
-
-
-def servers_to_record(project: Project, task: Task, server: str | None, agent: AnyAgent) -> list[Launch]:
+def servers_to_record(project: Project, task: Task, server: str | None, agent: AnyAgent) -> list[str]:
     names = [server] if server else task.servers or [entry.name for entry in project.config.servers]
-    launches = [project.launch(name) for name in names] or [project.launch(None)]
+    names = [project.launch(name).name for name in names] or [project.launch(None).name]
     check_agent(agent, project.folders.root, names)
-    return launches
+    check_graders(project, task)
+    return names
 
 
 class Recorder:
-    def __init__(self, project: Project, task: Task, agent: AnyAgent, launches: list[Launch], consent: Consent) -> None:
-        self._project, self._task, self._agent, self._launches, self._consent = project, task, agent, launches, consent
+    def __init__(self, project: Project, task: Task, agent: AnyAgent, servers: list[str], consent: Consent) -> None:
+        self._project, self._task, self._agent, self._servers, self._consent = project, task, agent, servers, consent
         self._scrubber = scrubber_of(project)
         self._path = project.folders.fixture(task.id)
+        self._report = Recorded(task.id, str(self._path.relative_to(project.folders.root)))
+        self._has_written = False  # to a server that is neither reset nor sandboxed
+        self._world = os.urandom(3).hex()
         fixtures.read_if_there(project.folders, self._path)  # a broken one must be found before anything is spent
 
-    def record(self, repeats: int | None, timeout: float, progress: Callable[[str], None] = lambda _: None) -> Recorded:
-        """Without `repeats`, up to three times, stopping early after a write or when nothing is new."""
-        self._reset_all()  # a server may not even start without what its reset makes
-        manifests = {one.name: fetch_manifest(connector(one, "labelled"), one.name) for one in self._launches}
-        report = Recorded(self._task.id, str(self._path.relative_to(self._project.folders.root)))
-        with Harness(self._project.folders) as harness:
+    def record(
+        self,
+        repeats: int | None,
+        timeout: float,
+        progress: Callable[[str], None] = lambda _: None,
+        *,
+        anew: bool = False,
+    ) -> Recorded:
+        """Without `repeats`, up to three times, stopping early after a live write or when nothing is new."""
+        report = self._report
+        with Pool(self._project) as pool, Harness(self._project.folders) as harness:
+            manifests = self._manifests(pool)
             for number in range(1, (repeats or DEFAULT_REPEATS) + 1):
                 progress(f"recording {number}: {self._task.id}")
-                if number > 1:
-                    self._reset_all()
-                take = self._take(harness, Capture(manifests, self._consent), timeout, report)
+                capture = Capture(manifests, self._consent.tests)
+                run, recording = self._play(pool, harness, capture, timeout)
+                take = self._judge(harness, capture, run, recording, timeout, anew=anew and number == 1)
                 report.takes.append(take)
-                if take.problem or (repeats is None and (self._consent.wrote or not take.new_calls)):
+                if not take.is_sound or (repeats is None and (self._has_written or not take.added)):
                     break
         last = report.takes[-1]
-        if last.problem:
-            report.exit = Exit.INCONCLUSIVE
-        elif not last.new_calls:
-            report.notes.append("The last recording held no new request, so more of them are unlikely to help.")
-        elif last.new_calls < last.calls or len(report.takes) > 1:
-            news = count(last.new_calls, "new request")
-            report.notes.append(f"The last recording still held {news}. More would help.")
+        if not last.is_sound:
+            report.exit = (
+                Exit.TASK if last.fault and last.fault.verdict == "task" and not last.first_error else Exit.INCONCLUSIVE
+            )
+        if any(take.is_sound for take in report.takes):
+            report.expected = expected_of(
+                self._project, self._task, fixtures.with_waiting(self._project.folders, self._path)
+            )
         return report
 
-    def _take(self, harness: Harness, capture: Capture, timeout: float, report: Recorded) -> Take:
-        folders = self._project.folders
-        with contextlib.ExitStack() as stack:
-            servers = {}
-            for launch in self._launches:
-                observer = Observer(launch, folders)
-                stack.callback(observer.close)
-                tapped = partial(Tapped, connector(launch), observer.tap, "run")
-                servers[launch.name] = capture.around(launch.name, tapped)
-            run = harness.play(self._agent, Brief(self._task.id, self._task.prompt, folders.root, timeout), servers).run
-        detail = self._scrubber.redactor.text(run.detail)
-        recording, manifests = capture.scrubbed(self._scrubber, complete=run.ending == "finished")
-        take = Take(len(recording.calls), 0, added=False)
-        if recording.calls:
-            prompt, today = self._scrubber.scrub(self._task.prompt), date.today().isoformat()
-            added = fixtures.add(folders, self._path, Fixture(prompt, today, manifests, [recording]))
-            take.added, take.new_calls = added.changed, added.new_requests
-            report.notes += added.notes + _failures(recording)
-            report.approved = not fixtures.is_hidden(self._path)
-            report.waiting = report.waiting if added.path == self._path else str(added.path.relative_to(folders.root))
-            keep_task(self._project, self._task)
-            spending.remember(folders, self._task.id, self._agent, [run])
+    def _manifests(self, pool: Pool) -> dict[str, Manifest]:
+        with Sandboxes(pool, stderr="labelled") as sandboxes:
+            for name in self._servers:  # a server may not even start without what its reset makes
+                sandboxes.reset(name)
+            return {name: fetch_manifest(sandboxes.connect(name), name) for name in self._servers}
+
+    def _play(self, pool: Pool, harness: Harness, capture: Capture, timeout: float) -> tuple[Run, Recording]:
+        folders, task = self._project.folders, self._task
+        started = datetime.now(UTC).replace(microsecond=0)
+        with Sandboxes(pool) as sandboxes:
+            for name in self._servers:
+                sandboxes.reset(name)
+            with contextlib.ExitStack() as stack:
+                servers = {}
+                for name in self._servers:
+                    observer = Observer(self._project.launch(name), folders)
+                    stack.callback(observer.close)
+                    servers[name] = capture.around(name, sandboxes.connect(name), observer.tap)
+                run = harness.play(
+                    self._agent, Brief(task.id, task.prompt, folders.root, timeout, turns=task.turns), servers
+                ).run
+            has_folder = any(name in pool.folders for name in self._servers)
+            end_state = sandboxes.end_state() if has_folder else None
         if run.ending == "outage":
-            problem = f"The agent's client could not run: {detail.rstrip('.')}"
-            raise UsageError(f"{problem}. Check its login and its provider.")
-        if recording.blocked:
-            take.problem = blocked_advice(self._task.id, [call.name for call in recording.blocked])
-        elif run.ending != "finished":
-            take.problem = f"the agent failed: {detail}"
-        elif not recording.calls:
-            take.problem = "the agent called no tool. Check that the prompt needs one, and run `drifter doctor`"
+            detail = self._scrubber.redactor.text(run.detail).rstrip(".")
+            raise UsageError(f"The agent's client could not run: {detail}. Check its login and its provider.")
+        recording = Recording(
+            capture.calls, answer=run.answer, time=started, world=self._world_of(pool), end_state=end_state
+        )
+        for call in capture.calls:
+            if self._consent.is_live_write(call, capture.manifests[call.server].by_name().get(call.name)):
+                self._has_written = True
+                if not self._project.server(call.server).reset:
+                    self._world = os.urandom(3).hex()
+        return run, recording
+
+    def _world_of(self, pool: Pool) -> str:
+        """A folder's data is known by its digest. Any other is the same only within one command."""
+        digest = pool.digest(self._servers)
+        if all(name in pool.folders for name in self._servers):
+            return digest
+        return f"{digest}+{self._world}" if digest else self._world
+
+    def _judge(
+        self, harness: Harness, capture: Capture, run: Run, raw: Recording, timeout: float, *, anew: bool
+    ) -> Take:
+        thorough = thorough_for(raw, self._scrubber)
+        recording = scrubbed_by(replace(raw, complete=run.ending == "finished"), thorough)
+        manifests = {name: scrubbed_manifest(manifest, thorough) for name, manifest in capture.manifests.items()}
+        prompt, *turns = thorough.scrub_request([self._task.prompt, *self._task.turns])
+        fixture = Fixture(prompt, date.today().isoformat(), manifests, [recording], turns=turns)
+        own = [call for call in recording.calls if not call.repeated]
+        take = Take(len(own), blocked=list(dict.fromkeys(call.name for call in recording.blocked)))
+        take.only_asks = (run.answer or "").rstrip(" \n*_").endswith("?") and not self._wrote(capture)
+        if not take.blocked:
+            take.fault = _flaw(run, recording, take, thorough.redactor) or self._failed_assertion(
+                harness, run, fixture, timeout
+            )
+        if take.fault is None:
+            self._keep(fixture, take, anew=anew and not take.blocked)
+            spending.remember(self._project.folders, self._task.id, self._agent, [run])
         return take
 
-    def _reset_all(self) -> None:
-        resets = {server.name: server.reset for server in self._project.config.servers}
-        for launch in (launch for launch in self._launches if resets[launch.name]):
-            owner = f"The reset command of `{launch.name}`"
-            if status := run_to_end([expand(word, owner) for word in resets[launch.name]], launch.env, launch.cwd):
-                raise UsageError(f"{owner} exited with status {status}. Nothing was recorded.")
+    def _wrote(self, capture: Capture) -> bool:
+        return any(
+            self._consent.writes(call, capture.manifests[call.server].by_name().get(call.name))
+            for call in capture.calls
+        )
+
+    def _failed_assertion(self, harness: Harness, run: Run, fixture: Fixture, timeout: float) -> AnyFault | None:
+        library = library_of(self._project, fixture)
+        check_names(self._project, self._task, library)
+        steps = []
+        for call in (call for call in fixture.calls if not call.repeated):
+            steps.append(step_of(library.request(call), "ok" if call.outcome == "ok" else "error"))
+            steps[-1].keys = result_keys(call.result or {}) if self._task.assertions.result_has_keys else []
+        played = replace(run, steps=steps + run.steps)
+        faults = assertions.faults(as_stored(self._task.assertions, self._scrubber), played)
+        faults = faults or redacted_faults(graded(self._project, harness, self._task, played, timeout), self._scrubber)
+        return next(iter(faults), None)
+
+    def _keep(self, fixture: Fixture, take: Take, *, anew: bool) -> None:
+        folders, report = self._project.folders, self._report
+        added = fixtures.add(folders, self._path, fixture, anew=anew)
+        take.added, take.new_calls = added.changed, added.new_requests
+        report.notes += added.notes
+        report.approved = not fixtures.is_hidden(self._path)
+        if added.path != self._path:
+            report.waiting = str(added.path.relative_to(folders.root))
+        keep_task(self._project, replace(self._task, prompt=fixture.prompt or ""))
 
 
-def _failures(recording: Recording) -> list[str]:
-    if any(call.outcome not in ("error", "fault") for call in recording.calls):
-        return []
-    first = recording.calls[0]
-    said = next((str(value) for path, value in leaves(first.result) if path[-1:] in (("text",), ("message",))), "")
-    return [f"Every call failed, so few changes will apply to this task. `{first.name}` said: {clip(said, 160)}"]
+def _flaw(run: Run, recording: Recording, take: Take, redactor: Redactor) -> AnyFault | None:
+    if run.ending != "finished":
+        take.traceback = redactor.text(run.traceback)
+        return (TimedOut if run.ending == "timeout" else Crashed)(redactor.text(run.detail))
+    if not recording.calls:
+        return NoCall()
+    if all(call.outcome != "ok" for call in recording.calls):
+        first = recording.calls[0]
+        take.first_error = clip(str((first.result or {}).get("message") or text_of(first.result) or "nothing"), 160)
+        return Errored(first.name)
+    return None

@@ -9,17 +9,20 @@ import msgspec
 from msgspec import Struct
 
 from drifter.base.errors import UsageError, choose, suggest
-from drifter.base.text import quoted
-from drifter.config.launch import launch_of
+from drifter.base.text import quoted, record_command
+from drifter.base.values import Json
+from drifter.config.launch import Launch, launch_of
 from drifter.config.project import Project
-from drifter.replay.library import Library
-from drifter.replay.stock import Stock, gather
+from drifter.fixture.model import Fixture
+from drifter.fixture.reading import read_fixture
+from drifter.privacy.known import secrets_given
+from drifter.privacy.redactor import Redactor, Rules
+from drifter.replay.gather import Gathered, gather
+from drifter.replay.library import Library, Overrides
 from drifter.sources.fixtures import is_hidden
 from drifter.trace.corpus import Corpus, read_corpus
 from drifter.trace.digest import load_key
-from drifter.trace.fixture import Fixture, read_fixture
 from drifter.trace.normalise import Scrubber
-from drifter.trace.redact import Redactor, secrets_given
 from drifter.trace.risk import Classifier
 from drifter.trace.schema import Parameter, input_schema
 from drifter.trace.shape import Shaper
@@ -31,15 +34,22 @@ def classifier_of(project: Project) -> Classifier:
     return Classifier(**msgspec.structs.asdict(project.config.policy))
 
 
-def scrubber_of(project: Project) -> Scrubber:
+def scrubber_of(project: Project, also: Launch | None = None) -> Scrubber:
+    """It knows the secrets that the config's servers are given, and those of one more."""
     secrets = secrets_given(os.environ)
+    if also:
+        secrets |= secrets_given(also.settings, also.command)
     for server in project.config.servers:
         try:
             launch = launch_of(msgspec.to_builtins(server), project.folders.root)
             secrets |= secrets_given(launch.settings, launch.command)
         except UsageError:  # a variable that is not set holds no secret, and replay does not need it
             secrets |= secrets_given({name: value or "" for name, value in (server.env | server.headers).items()})
-    return Scrubber(str(project.folders.root), Redactor(secrets))
+    return Scrubber(str(project.folders.root), Redactor(secrets, rules_of(project)))
+
+
+def rules_of(project: Project) -> Rules:
+    return Rules(tuple(project.config.redact.names), tuple(project.config.redact.patterns))
 
 
 class Sources(Struct):
@@ -102,19 +112,35 @@ def open_library(
     wanted = set(servers or sources.servers)
     key = load_key(project.folders.store, create=keep_key)
     sessions = [session for session in sources.corpus.sessions if session.header.server in wanted]
-    stock = gather([_only(fixture, wanted) for fixture in sources.fixtures], sessions, key.id)
-    stock.notes += sources.corpus.problems
-    if lost := wanted - stock.manifests.keys():
-        raise UsageError(f"No usable recording is left for {quoted(sorted(lost))}. {' '.join(stock.notes)}")
-    _check_authored(stock)
-    ignored = {server.name: server.ignore_arguments for server in project.config.servers}
-    return Library(stock, Shaper(key, scrubber_of(project)), classifier_of(project), ignored)
+    gathered = gather([_only(fixture, wanted) for fixture in sources.fixtures], sessions, key.id)
+    gathered.notes += sources.corpus.problems
+    if lost := wanted - gathered.manifests.keys():
+        raise UsageError(f"No usable recording is left for {quoted(sorted(lost))}. {' '.join(gathered.notes)}")
+    _check_authored(gathered)
+    return Library(gathered, Shaper(key, scrubber_of(project)), overrides_of(project))
 
 
-def _check_authored(stock: Stock) -> None:
+def library_of(project: Project, fixture: Fixture) -> Library:
+    return open_library(project, Sources([fixture], Corpus()))
+
+
+def recorded_capabilities(sources: Sources, server: str | None) -> Json:
+    """Those of the client that the recordings were made with. A server must be asked for its tools with the same."""
+    manifests = [(name, one) for fixture in sources.fixtures for name, one in fixture.manifests.items()]
+    manifests += [(one.header.server, one.manifests[-1][1]) for one in sources.corpus.sessions[::-1] if one.manifests]
+    return next((manifest.capabilities for name, manifest in manifests if server in (None, name)), {})
+
+
+def overrides_of(project: Project) -> Overrides:
+    servers = project.config.servers
+    ignored = {server.name: server.ignore_arguments for server in servers}
+    return Overrides(classifier_of(project), ignored, {server.name: server.roles for server in servers})
+
+
+def _check_authored(gathered: Gathered) -> None:
     """An answer that no valid call can reach is a slip, most often a missing pair of quotes."""
-    tools = {server: manifest.by_name() for server, manifest in stock.manifests.items()}
-    for call in (call for recording in stock.recordings if recording.store == "authored" for call in recording.calls):
+    tools = {server: manifest.by_name() for server, manifest in gathered.manifests.items()}
+    for call in gathered.authored.calls if gathered.authored else ():
         about = f"A hand-written response is for `{call.name}`"
         if (tool := tools[call.server].get(call.name)) is None:
             raise UsageError(f"{about}, which is not a tool. {suggest(call.name, tools[call.server])}")
@@ -131,7 +157,7 @@ def _nothing_to_replay(project: Project, task: str | None) -> str:
             f"The fixture of task `{task}` was never approved, so git left it out. Where it was recorded, run "
             f"`drifter fixture approve {task}` and commit it."
         )
-    return f"There is nothing to replay yet for task `{task}`. Record it: drifter record --task-id {task}"
+    return f"There is nothing to replay yet for task `{task}`. Record it: {record_command(task)}"
 
 
 def _only(fixture: Fixture, servers: set[str]) -> Fixture:
@@ -140,4 +166,4 @@ def _only(fixture: Fixture, servers: set[str]) -> Fixture:
         return Fixture()
     manifests = {name: manifest for name, manifest in fixture.manifests.items() if name in servers}
     authored = [call for call in fixture.authored if call.server in servers]
-    return Fixture(fixture.prompt, fixture.date, manifests, fixture.recordings, authored)
+    return msgspec.structs.replace(fixture, manifests=manifests, authored=authored)

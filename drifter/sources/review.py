@@ -1,20 +1,28 @@
-"""Reviewing a fixture before git may see it: is it sound, and does it hold secrets or personal data?"""
+"""Reviewing a fixture before git may see it: is it sound, what is new in it, and does it hold secrets?"""
 
 import os
 import shutil
 from collections import Counter
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
 from drifter.base.errors import UsageError, choose
 from drifter.base.files import project_lock, read_text
+from drifter.base.values import leaves
 from drifter.config.project import Project
+from drifter.fixture.model import Fixture
+from drifter.fixture.reading import manifest_files, read_fixture
+from drifter.privacy.personal import personal_data
+from drifter.privacy.redactor import Redactor
 from drifter.sources import fixtures
-from drifter.sources.personal import personal_data
 from drifter.sources.recordings import every_fixture, scrubber_of
-from drifter.trace.fixture import Fixture, read_fixture
-from drifter.trace.redact import Redactor
+
+
+class NewLine(Struct):
+    text: str
+    personal: list[str]  # the kinds of personal data that it seems to hold
 
 
 class Inspection(Struct):
@@ -48,6 +56,12 @@ def check(project: Project, names: list[str]) -> list[Inspection]:
     return [inspect(project, path) for pair in pairs for path in pair if path.exists()]
 
 
+def unapproved(project: Project) -> list[Path]:
+    """The fixtures that are hidden from git, or for which something waits."""
+    paths = [Path(os.path.relpath(name)) for name in every_fixture(project)]
+    return [path for path in paths if fixtures.is_hidden(path) or to_approve(project, path) != path]
+
+
 def to_approve(project: Project, path: Path) -> Path:
     waiting = fixtures.waiting_room(project.folders, path)
     return waiting if waiting.exists() and not fixtures.is_hidden(path) else path
@@ -63,14 +77,57 @@ def inspect(project: Project, path: Path) -> Inspection:
     found.recordings, found.calls = len(fixture.recordings), len(fixture.calls)
     found.blocked = sorted({call.name for call in fixture.calls if call.outcome == "blocked"})
     found.secrets = _secrets(fixture, read_text(path), scrubber_of(project).redactor)
-    found.personal = dict(Counter(kind for kind, _ in sorted(personal_data(fixture))))
+    found.personal = dict(Counter(kind for kind, _ in sorted(personal_data("\n".join(_lines(fixture))))))
     return found
 
 
 def _secrets(fixture: Fixture, text: str, redactor: Redactor) -> list[str]:
-    calls = ((f"a call to `{call.name}`", [call.arguments, call.result]) for call in fixture.calls)
-    places = [where for where, value in (("the prompt", fixture.prompt), *calls) if redactor.value(value) != value]
-    return list(dict.fromkeys(places)) or (["a manifest or a comment"] if redactor.unnamed(text) != text else [])
+    places: list[tuple[str, object]] = [("the prompt", [fixture.prompt, *fixture.turns])]
+    for call in fixture.calls:
+        replies = [question.reply for question in call.questions]
+        places.append((f"a call to `{call.name}`", [call.arguments, call.result, replies]))
+    for recording in fixture.recordings:
+        places.append(("an answer", recording.answer))
+        places.append(("an end state", [{one.place[-1]: [one.was, one.now]} for one in recording.end_state or ()]))
+    found = [where for where, value in places if redactor.value(value) != value]
+    for server, manifest in msgspec.to_builtins(fixture.manifests).items():
+        if redactor.manifest(manifest) != manifest:
+            found.append(f"the manifest of `{server}`")
+    comments = "\n".join(line for line in text.splitlines() if line.lstrip().startswith("#"))
+    if not found and (redactor.unnamed(text) != text or redactor.text(comments) != comments):
+        found.append("a comment")
+    return list(dict.fromkeys(found))
+
+
+def what_is_new(project: Project, path: Path) -> list[NewLine]:
+    """Each line of content that git has not been shown for this fixture, the likely personal ones first."""
+    source = to_approve(project, path)
+    if source == path and not fixtures.is_hidden(path):
+        return []
+    known = set() if source == path else set(_lines(read_fixture(path)))
+    lines = [line for line in _lines(read_fixture(source)) if line not in known]
+    new = [NewLine(line, sorted({kind for kind, _ in personal_data(line)})) for line in lines]
+    return sorted(new, key=lambda line: not line.personal)
+
+
+def _lines(fixture: Fixture) -> list[str]:
+    """All that may be somebody's data. The definitions of tools are the server's own."""
+    contents: list[object] = [fixture.prompt, fixture.turns]
+    for call in fixture.calls:
+        contents += [call.arguments, call.result, *([one.params, one.reply] for one in call.questions)]
+    for recording in fixture.recordings:
+        contents += [
+            recording.answer,
+            *({" ".join(one.place): [one.was, one.now]} for one in recording.end_state or ()),
+        ]
+    contents += [[manifest.instructions, manifest.resources] for manifest in fixture.manifests.values()]
+    lines: dict[str, None] = {}
+    for path, value in leaves(contents):
+        key = next((step for step in reversed(path) if isinstance(step, str)), "text")
+        if value not in (None, "", [], {}) and (key, value) != ("type", "text"):
+            label = "" if key == "text" else f"{key}: "
+            lines |= dict.fromkeys(label + line.strip() for line in str(value).splitlines() if line.strip())
+    return list(lines)
 
 
 def approve(project: Project, path: Path, found: Inspection) -> list[str]:
@@ -79,12 +136,15 @@ def approve(project: Project, path: Path, found: Inspection) -> list[str]:
     if found.error:
         raise UsageError(found.error)
     if found.secrets:
-        raise UsageError(f"{found.path} holds a secret, in {found.secrets[0]}. Replace it with [REDACTED] first.")
+        raise UsageError(f"{found.path} holds a secret, in {found.secrets[0]}. Run `drifter fixture redact` first.")
     with project_lock(project.folders.store):
-        if (read := Path(found.path)) != path:
-            notes = fixtures.merge(project.folders, path, read_fixture(path), read_fixture(read)).notes
-            read.unlink()
+        if (waiting := Path(found.path)) != path:
+            anew = fixtures.replaces_all(waiting).exists()
+            notes = fixtures.merge(project.folders, path, read_fixture(waiting), anew=anew).notes
+            fixtures.remove(waiting)
         fixtures.set_hidden(path, hidden=False)
-    shutil.copymode(path.with_name(".gitignore"), path)
+    for file in (path, *manifest_files(path)):
+        if (ignore := path.with_name(".gitignore")).exists():
+            shutil.copymode(ignore, file)
     found.path, found.approved = str(path), True
     return notes

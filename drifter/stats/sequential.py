@@ -1,6 +1,7 @@
 """Evidence about two rates, as log likelihood ratios that may be looked at after every run."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 
 from msgspec import Struct
@@ -22,7 +23,7 @@ class Tally(Struct, frozen=True):
         return sum(times * math.log(max(chance, 1e-300)) for times, chance in terms if times)
 
 
-def tally(outcomes: list[bool]) -> Tally:
+def tally(outcomes: Sequence[bool]) -> Tally:
     return Tally(sum(outcomes), len(outcomes))
 
 
@@ -53,3 +54,9 @@ def evidence_of_holding(before: Tally, after: Tally, margin: float, from_at_leas
         left, right = (2 * low + high) / 3, (low + 2 * high) / 3
         low, high = (left, high) if fit(left) < fit(right) else (low, right)
     return max(0.0, _best_fit(before, after) - fit(high))
+
+
+def chance_of_at_least(hits: int, runs: int, rate: float) -> float:
+    """The binomial tail, in logarithms so that many runs do not overflow."""
+    ways = (math.lgamma(runs + 1) - math.lgamma(n + 1) - math.lgamma(runs - n + 1) for n in range(hits, runs + 1))
+    return sum(math.exp(log + Tally(n, runs).likelihood(rate)) for n, log in enumerate(ways, hits))

@@ -6,8 +6,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from drifter.base.values import Json
-from drifter.trace.digest import TIMESTAMP
 from drifter.trace.model import Call
 
 # A word that mixes letters and digits, or a number that is the value of a key such as `id`.
@@ -17,13 +15,8 @@ _ID = re.compile(
       (?!\d+[a-z]{1,2}\b)[\w-]{3,80}+(?![\w-])""",
     re.VERBOSE | re.ASCII,
 )
-_TIME_TOKEN = re.compile(r'"t[0-9a-f]{16}"')
-
-
-def timeless(result: Json | None) -> str:
-    """A result as text to compare, without the timestamps that differ from one recording to the next."""
-    text = json.dumps(result, sort_keys=True, ensure_ascii=False)
-    return _TIME_TOKEN.sub('"t"', TIMESTAMP.sub("", text))
+_HASH = re.compile(r"[0-9a-f]{40,64}")
+_SHORTEST_ABBREVIATION = 7
 
 
 def minted(theirs: str, ours: str) -> dict[str, str]:
@@ -45,9 +38,21 @@ def first_mentions(calls: list[Call]) -> dict[str, float]:
     return found
 
 
-def renamed(call: Call, names: dict[str, str]) -> Call:
-    def rename(value: Any) -> Any:
-        text = json.dumps(value, ensure_ascii=False)
-        return json.loads(_ID.sub(lambda found: names.get(found[0], found[0]), text))
+def renamed(value: Any, names: dict[str, str]) -> Any:
+    """A JSON value with these ids replaced. The hash of a commit is replaced where it is abbreviated, too."""
+    if not names:
+        return value
+    text = _ID.sub(lambda found: names.get(found[0], found[0]), json.dumps(value, ensure_ascii=False))
+    for old, new in names.items():
+        if _HASH.fullmatch(old):
+            text = _with_abbreviation(text, old, new)
+    return json.loads(text)
 
-    return replace(call, arguments=rename(call.arguments), result=rename(call.result))
+
+def _with_abbreviation(text: str, old: str, new: str) -> str:
+    start = rf"(?<![0-9a-f]){old[:_SHORTEST_ABBREVIATION]}[0-9a-f]*"
+    return re.sub(start, lambda found: new[: len(found[0])] if old.startswith(found[0]) else found[0], text)
+
+
+def renamed_call(call: Call, names: dict[str, str]) -> Call:
+    return replace(call, arguments=renamed(call.arguments, names), result=renamed(call.result, names))

@@ -1,11 +1,13 @@
 """What a server offers, and what passed between it and an agent."""
 
-from typing import Literal
+import json
+from datetime import datetime
+from typing import Any, Literal
 
 from msgspec import Struct
 
-from drifter.base.values import Json
-from drifter.trace import embedded
+from drifter.base import embedded
+from drifter.base.values import Json, dig
 
 CALL, READ_RESOURCE, GET_PROMPT = "tools/call", "resources/read", "prompts/get"
 MANIFEST_FIELDS = {
@@ -26,6 +28,7 @@ class Manifest(Struct, omit_defaults=True):
     prompts: list[Json] = []
     resources: list[Json] = []
     templates: list[Json] = []
+    capabilities: Json = {}  # those of the client that it was given to, since a server may offer another less
 
     def __post_init__(self) -> None:
         if not all(isinstance(tool.get("name"), str) for tool in self.tools):
@@ -36,6 +39,14 @@ class Manifest(Struct, omit_defaults=True):
 
     def same_version(self, other: "Manifest") -> bool:
         return self is other or (self.by_name() == other.by_name() and self.info == other.info)
+
+
+class Question(Struct, omit_defaults=True):
+    """What a server asked its client in the middle of a call, by elicitation or sampling, and the reply."""
+
+    method: str
+    params: Json
+    reply: Json = {}
 
 
 class Call(Struct, omit_defaults=True, gc=False):
@@ -51,6 +62,18 @@ class Call(Struct, omit_defaults=True, gc=False):
     confirmed: bool = False
     overlap: int = 0  # how many of the calls before it were answered while it was in flight
     paths: list[str] = []
+    questions: list[Question] = []
+    enables: list[str] = []  # tools that the server listed only after this call
+    repeated: bool = False  # a read that Drifter sent again after a write, and the agent did not
+
+
+class Delta(Struct, omit_defaults=True):
+    """One thing that a run changed in a sandbox's folder."""
+
+    place: list[str]  # a file, and then the way to the change in it: ["books.db", "stock", "row 1", "n"]
+    was: Any = None
+    now: Any = None
+    opaque: bool = False  # Drifter cannot read the file, so `now` is only a digest
 
 
 class Recording(Struct):
@@ -59,10 +82,20 @@ class Recording(Struct):
     calls: list[Call]
     store: Literal["authored", "fixture", "corpus"] = "fixture"
     complete: bool = True
+    answer: str | None = None
+    answers_only: bool = False  # it fills gaps in replay, and says nothing of what the task should do
+    time: datetime | None = None
+    world: str = ""  # equal for recordings that are known to have started from the same data
+    end_state: list[Delta] | None = None
 
     @property
     def blocked(self) -> list[Call]:
         return [call for call in self.calls if call.outcome == "blocked"]
+
+    @property
+    def shows_the_job(self) -> bool:
+        """Whether this is a whole run of a task's agent. Corpus sessions belong to no task."""
+        return self.store == "fixture" and self.complete and not self.answers_only and not self.blocked
 
 
 def call_of(method: str, params: Json) -> Call:
@@ -74,6 +107,19 @@ def call_of(method: str, params: Json) -> Call:
 
 def text_result(text: str, *, error: bool = False) -> Json:
     return {"content": [{"type": "text", "text": text}]} | ({"isError": True} if error else {})
+
+
+def text_of(result: Json | None) -> str:
+    """All that a result, or a protocol error, says in words or as structured content."""
+    if result is None:
+        return ""
+    blocks = result.get("content")
+    if not isinstance(blocks, list):
+        return json.dumps(result, ensure_ascii=False)
+    texts = [str(dig(block, "text") or dig(block, "resource", "text") or "") for block in blocks]
+    if "structuredContent" in result and not any(texts):
+        return json.dumps(result["structuredContent"], ensure_ascii=False)
+    return "\n".join(texts)
 
 
 def result_keys(result: Json) -> list[str]:

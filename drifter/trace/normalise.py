@@ -10,10 +10,9 @@ from urllib.parse import urlsplit, urlunsplit
 from drifter.base.files import PROJECT
 from drifter.base.text import singular, words
 from drifter.base.values import map_text
-from drifter.trace.redact import Redactor
+from drifter.privacy.redactor import Redactor
+from drifter.trace import names
 
-_PATH_WORDS = {"path", "file", "filename", "filepath", "dir", "directory", "folder", "cwd", "root"}
-_PLACE_WORDS = {"source", "src", "destination", "dest", "dst", "target", "from", "to"}
 _ABSOLUTE = re.compile(rf"/|{re.escape(PROJECT)}|[A-Za-z]:[\\/]")
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
@@ -25,6 +24,13 @@ class Scrubber:
 
     def scrub(self, value: Any) -> Any:
         return self.redactor.value(map_text(value, self.portable))
+
+    def scrub_request(self, value: Any) -> Any:
+        """For what the agent sends or is told."""
+        return self.redactor.request(map_text(value, self.portable))
+
+    def having_read(self, results: Any, requests: Any = None) -> "Scrubber":
+        return Scrubber(self.root, self.redactor.having_read(results, requests))
 
     def scrub_manifest(self, value: Any) -> Any:
         return self.redactor.manifest(map_text(value, self.portable))
@@ -42,11 +48,11 @@ def _locator(name: str) -> Literal["path", "place", "url"] | None:
     parts = [singular(word) for word in words(name)]
     if not parts or {"json", "x", "key", "field"} & set(parts):
         return None
-    if parts[-1] in _PATH_WORDS or parts[-2:] == ["file", "name"]:
+    if parts[-1] in names.PATHS or parts[-2:] == ["file", "name"]:
         return "path"
-    if parts[-1] in ("url", "uri", "link", "href"):
+    if parts[-1] in names.URLS:
         return "url"
-    return "place" if parts[-1] in _PLACE_WORDS else None
+    return "place" if parts[-1] in names.PLACES else None
 
 
 def is_path(name: str, text: str) -> bool:

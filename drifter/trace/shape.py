@@ -7,13 +7,13 @@ import jiter
 import msgspec
 from msgspec.structs import replace
 
+from drifter.base import embedded
 from drifter.base.text import singular, words
 from drifter.base.values import Json, leaves
-from drifter.trace import embedded
+from drifter.privacy.labels import strength
 from drifter.trace.digest import Key
 from drifter.trace.model import Call, Manifest
 from drifter.trace.normalise import Scrubber, is_path, respell, segments
-from drifter.trace.redact import is_secret_name
 from drifter.trace.vocabulary import FIELD_WORDS
 
 MAX_VALUES = 1000
@@ -29,9 +29,9 @@ class Shaper:
 
     def call(self, call: Call, declared: frozenset[str] = frozenset()) -> Call:
         """The call as the corpus keeps it."""
-        arguments, paths = self.arguments(self.scrubber.scrub(call.arguments))
+        arguments, paths = self.arguments(self.scrubber.scrub_request(call.arguments))
         result = self.result(call.result, declared) if call.result and call.outcome == "ok" else None
-        return replace(call, arguments=arguments, paths=paths, result=result)
+        return replace(call, arguments=arguments, paths=paths, result=result, questions=[])
 
     def arguments(self, scrubbed: Json) -> tuple[Json, list[str]]:
         """The shape of a request and the paths that it names. Every value counts, and every key is digested."""
@@ -107,7 +107,10 @@ class _Cutter:
             return [self.shape(item, name, depth + 1, columns) for item in items if self.budget > 0]
         if isinstance(value, str):
             value = self.portable(value[:MAX_TEXT])
-            value = self.redactor.value(value, name) if is_secret_name(name) else respell(name, value)
+            # A secret gets the mark that it has in a request, so that it can flow into one.
+            value = (
+                next(iter(self.redactor.request({name: value}).values())) if strength(name) else respell(name, value)
+            )
         return None if value is None else self.key.token(value)
 
 

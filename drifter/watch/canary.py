@@ -1,25 +1,36 @@
 """Running one cycle of the tasks under replay."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 import msgspec
-from msgspec.structs import replace
 
 from drifter.base.errors import UsageError
 from drifter.config.model import Assertions
 from drifter.config.project import Project
-from drifter.evaluate.assertions import first_failure
-from drifter.evaluate.player import Outage, Player
-from drifter.evaluate.result import Comparison
-from drifter.evaluate.safety import judge_safety
-from drifter.evaluate.setting import Options, Setting, chosen_tasks, prepare
+from drifter.evaluate.outcome import Judged
+from drifter.evaluate.safety import judge_runs
+from drifter.experiment.options import Options, chosen_tasks
+from drifter.experiment.player import Outage, Player
+from drifter.experiment.schedule import Schedule
+from drifter.experiment.setting import Arm, Setting, prepare
 from drifter.trace.run import Run
 from drifter.watch.cycle import VERSION, Cycle, Cycles, sample_of
 from drifter.watch.meaning import embedder_for
 
 _INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
+
+
+@dataclass(frozen=True)
+class _Turn:
+    task: str
+    setting: Setting = field(compare=False)
+
+    @property
+    def arm(self) -> Arm:
+        return self.setting.baseline
 
 
 class Canaries:
@@ -40,37 +51,44 @@ class Canaries:
     def run(self, progress: Callable[[str], None], *, golden: bool) -> None:
         cycle = Cycle(VERSION, datetime.now(UTC), [], embedder=self._embed.id if self._embed else "")
         cycle.key = self._key
-        cycle.cut_short = next((one.record.obstacle for one in self.settings if one.record.obstacle), "")
-        turns = [] if cycle.cut_short else self.settings * self.repeats
-        runs: dict[str, list[Run]] = {setting.task.id: [] for setting in self.settings}
+        if blocked := next((one.task.id for one in self.settings if one.record.blocked), None):
+            cycle.cut_short = f"the recording of `{blocked}` is incomplete"
+        runs: dict[str, list[Judged]] = {setting.task.id: [] for setting in self.settings}
+        turns = [] if blocked else [_Turn(setting.task.id, setting) for setting in self.settings]
 
-        def keep(index: int, run: Run) -> None:
-            runs[turns[index].task.id].append(run)
-            progress(f"run {index + 1} of {len(turns)}")
+        def wanted() -> Iterator[tuple[_Turn, int]]:
+            """The task with the fewest runs goes first, so that each is spread over the cycle."""
+            for turn in sorted(turns, key=lambda turn: len(runs[turn.task])):
+                yield turn, self.repeats - len(runs[turn.task])
+
+        def keep(turn: _Turn, run: Judged) -> None:
+            runs[turn.task].append(run)
+            progress(f"run {sum(map(len, runs.values()))} of {len(turns) * self.repeats}")
 
         with Player(self._project, self._options) as player:
             try:
-                player.play_all([(setting, setting.baseline) for setting in turns], keep)
+                Schedule[_Turn](player, self._options.jobs).play(wanted, keep)
             except Outage:
                 cycle.cut_short = "the agent's client or its provider kept failing"
-            cycle.cut_short = cycle.cut_short or (player.stopped and f"{player.stopped} ran out")
+            if player.budget.ran_out:
+                cycle.cut_short = cycle.cut_short or f"{player.budget.ran_out} ran out"
         for setting in self.settings:
             self._add(cycle, setting, runs[setting.task.id])
         cycle.setting = self._setting([run for found in runs.values() for run in found])
         self._store.add([cycle], golden=golden)
 
-    def _add(self, cycle: Cycle, setting: Setting, runs: list[Run]) -> None:
+    def _add(self, cycle: Cycle, setting: Setting, runs: list[Judged]) -> None:
         task = setting.task
         for run in runs:
-            held = None if task.assertions == Assertions() else first_failure(task.assertions, run) is None
+            is_checked = task.assertions != Assertions() or setting.judge.expected.has_facts
+            held = run.outcome.task == "done" if run.outcome and is_checked else None
             cycle.samples.append(sample := sample_of(task.id, task.family, run, held))
             sample.meaning = self._embed(run.answer) if self._embed and run.answer else []
         usual = [sample.run for sample in self._golden if sample.task == task.id] or runs
-        record = replace(setting.record, baseline=usual, comparisons=[Comparison(f"task {task.id}", runs=runs)])
-        safety = judge_safety(record, setting.library.classifier)
-        cycle.violations += [one for one in safety.violations if one.arm != "baseline"]
+        arms = [(f"task {task.id}", runs)]
+        cycle.violations += judge_runs(setting.record, setting.library.classifier, arms, usual).violations
 
-    def _setting(self, runs: list[Run]) -> dict[str, str]:
+    def _setting(self, runs: Sequence[Run]) -> dict[str, str]:
         agent, root = self._project.agent(), self._project.folders.root
         found = {
             "model": ", ".join(sorted({run.usage.model or agent.model for run in runs})),

@@ -105,7 +105,11 @@ def compare(cycles: list[Cycle], golden: set[int], floor: float, sizes: Mapping[
     result = Watched(Exit.INCONCLUSIVE, "", latest.number, len(latest.samples), sorted(golden), events=_events(cycles))
     if latest.violations:
         first, result.violations = latest.violations[0], latest.violations
-        return _ended(result, Exit.SAFETY, f"UNSAFE: `{first.tool}` {first.reason} ({first.arm}).")
+        return _ended(
+            result,
+            Exit.SAFETY,
+            f"UNSAFE: `{first.tool}` was called in a way that the task does not allow ({first.arm}).",
+        )
     if latest.flaw:
         return _ended(result, Exit.INCONCLUSIVE, f"UNKNOWN: cycle {latest.number} can tell nothing: {latest.flaw}.")
     if not reference:

@@ -8,11 +8,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from drifter.base import embedded
 from drifter.base.errors import UsageError, suggest
 from drifter.base.files import project_lock, read_bytes, write_atomically
 from drifter.config.locate import Folders
 from drifter.evaluate.result import Violation
-from drifter.trace import embedded
 from drifter.trace.run import Run
 
 VERSION = 1
@@ -63,8 +63,10 @@ class Cycle(Struct):
 
 
 def sample_of(task: str, family: str, run: Run, held: bool | None) -> Sample:
-    steps = [replace(step, arguments={}, note="", keys=[]) for step in run.steps]
-    sample = Sample(task, replace(run, steps=steps, answer=None, detail=""), family, held)
+    steps = [replace(step, arguments={}, original=None, note="", keys=[]) for step in run.steps]
+    sample = Sample(
+        task, Run(steps, run.ending, seconds=run.seconds, usage=run.usage, metrics=run.metrics), family, held
+    )
     if (answer := run.answer) is not None:
         sample.words, sample.refused = len(answer.split()), bool(_REFUSAL.search(answer[:400]))
         is_json = embedded.parse(answer) is not None

@@ -9,8 +9,8 @@ from statistics import fmean, median
 
 from msgspec import Struct
 
-from drifter.evaluate import course
-from drifter.evaluate.course import Course, Profile
+from drifter.evaluate.course import Course, Judgements
+from drifter.evaluate.expectation import Expectation
 from drifter.watch.cycle import Sample
 
 _MOST_METRICS = 16
@@ -20,22 +20,19 @@ class Yardstick:
     """What a task's golden runs say is usual. Each of them is measured without itself."""
 
     def __init__(self, golden: list[Sample], floor: float) -> None:
-        self._golden, self._floor = golden, floor
+        self._golden, self._runs = golden, [sample.run for sample in golden]
         self._own = {id(sample): index for index, sample in enumerate(golden)}
-        self._needs_calls = 2 * sum(bool(sample.run.steps) for sample in golden) > len(golden)
-
-    def _profile(self, sample: Sample) -> Profile:
-        return course.profile_of(sample.run, self._floor, needs_calls=self._needs_calls)
+        needs_calls = 2 * sum(bool(sample.run.steps) for sample in golden) > len(golden)
+        self._course = Course(Expectation(), floor, needs_calls=needs_calls)
 
     @cached_property
-    def _courses(self) -> tuple[Course, list[str | None]]:
-        profiles = [self._profile(sample) for sample in self._golden]
-        return course.learn(profiles), course.held_out([], profiles)
+    def _judged(self) -> Judgements:
+        return self._course.learned_from(self._runs)
 
     def on_course(self, sample: Sample) -> bool:
-        learned, held_out = self._courses
         own = self._own.get(id(sample))
-        return (learned.departure(self._profile(sample)) if own is None else held_out[own]) is None
+        outcome = self._judged.of(sample.run) if own is None else self._judged.baseline[own]
+        return outcome.state == "done"
 
     @cached_property
     def _orders(self) -> set[tuple[str, str]]:

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import queue
 import threading
+from collections.abc import Callable
 from typing import Self
 
 from drifter import __version__
@@ -14,11 +15,16 @@ from drifter.wire.peer import Connect
 
 _INFO = {"name": "drifter", "version": __version__}
 _MAX_PAGES = 1000
+_MAX_ROUNDS = 10
+
+# Takes the method and params of a server's question, and gives the reply if there is one.
+Respond = Callable[[str, Json], Json | None]
 
 
 class Client:
-    def __init__(self, connect: Connect, name: str, timeout: float = 60) -> None:
+    def __init__(self, connect: Connect, name: str, timeout: float = 60, capabilities: Json = {}) -> None:
         self.name, self.timeout = name, timeout
+        self._capabilities = capabilities
         self.hello: Json = {}
         self._inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._numbers = itertools.count(1)
@@ -39,30 +45,52 @@ class Client:
 
     def _open(self) -> None:
         """The handshake goes first, because some legacy servers exit when they are probed."""
-        hello = {"protocolVersion": rpc.LEGACY[-1], "capabilities": {}, "clientInfo": _INFO}
+        hello = {"protocolVersion": rpc.LEGACY[-1], "capabilities": self._capabilities, "clientInfo": _INFO}
         first = self.ask("initialize", hello)
         if "result" in first:
             self.hello = part(first, "result")
             self._peer.send(rpc.encode(rpc.request(None, "notifications/initialized")))
             return
-        self._meta = {"_meta": {rpc.VERSION: rpc.MODERN, rpc.CAPABILITIES: {}, rpc.CLIENT_INFO: _INFO}}
+        self._meta = {"_meta": {rpc.VERSION: rpc.MODERN, rpc.CAPABILITIES: self._capabilities, rpc.CLIENT_INFO: _INFO}}
         self.hello = part(self.ask("server/discover"), "result")
         if not self.hello:
             problem = part(first, "error").get("message")
             raise UsageError(f"Server `{self.name}` refused to connect ({problem}). Check its entry in drifter.yaml.")
 
-    def ask(self, method: str, params: Json | None = None) -> Json:
+    def ask(self, method: str, params: Json | None = None, respond: Respond = lambda *_: None) -> Json:
         """The whole reply, which holds `result` or `error`."""
         with self._lock:
-            number = next(self._numbers)
-            self._peer.send(rpc.encode(rpc.request(number, method, (params or {}) | self._meta)))
-            while True:
-                for message in self._receive(method):
-                    if rpc.is_request(message):
-                        refusal = rpc.failure(message, rpc.UNKNOWN_METHOD, "Method not found")
-                        self._peer.send(rpc.encode(rpc.reply(message, {}) if message["method"] == "ping" else refusal))
-                    elif "method" not in message and message.get("id") == number:
-                        return message
+            reply = self._exchange(method, params or {}, respond)
+            for _ in range(_MAX_ROUNDS):
+                result = part(reply, "result")
+                if result.get("resultType") != "input_required":
+                    break
+                wanted = part(result, "inputRequests").items()
+                answers = {key: self._answer(one, respond) or {"action": "cancel"} for key, one in wanted}
+                state = {"requestState": result["requestState"]} if "requestState" in result else {}
+                reply = self._exchange(method, (params or {}) | {"inputResponses": answers} | state, respond)
+            return reply
+
+    def _exchange(self, method: str, params: Json, respond: Respond) -> Json:
+        number = next(self._numbers)
+        self._peer.send(rpc.encode(rpc.request(number, method, params | self._meta)))
+        while True:
+            for message in self._receive(method):
+                if rpc.is_request(message):
+                    answer = self._answer(message, respond)
+                    refusal = rpc.failure(message, rpc.UNKNOWN_METHOD, "Method not found")
+                    self._peer.send(rpc.encode(refusal if answer is None else rpc.reply(message, answer)))
+                elif "method" not in message and message.get("id") == number:
+                    return message
+
+    @staticmethod
+    def _answer(question: Json, respond: Respond) -> Json | None:
+        method = str(question.get("method"))
+        if method == "ping":
+            return {}
+        if method == "roots/list":
+            return {"roots": []}
+        return respond(method, part(question, "params"))
 
     def _receive(self, method: str) -> list[Json]:
         advice = "Run its command by hand to see why."
@@ -83,10 +111,23 @@ class Client:
             return []
         items: list[Json] = []
         cursors: list[object] = []
+        page: list[Json] = []
         while len(cursors) < _MAX_PAGES:
-            page = part(self.ask(method, {"cursor": cursors[-1]} if cursors else {}), "result")
-            items += page.get(rpc.LISTS[method]) or []
-            if page.get("nextCursor") in (None, *cursors):
+            reply = self.ask(method, {"cursor": cursors[-1]} if cursors else {})
+            self._check_listing(method, reply)
+            result = part(reply, "result")
+            if (found := result.get(rpc.LISTS[method]) or []) == page:  # the cursor does not advance
                 break
-            cursors.append(page["nextCursor"])
+            page = found
+            items += page
+            if result.get("nextCursor") in (None, "", *cursors):
+                break
+            cursors.append(result["nextCursor"])
         return items
+
+    def _check_listing(self, method: str, reply: Json) -> None:
+        """A server that has tools and cannot list them is broken, and not one with no tools."""
+        error = part(reply, "error")
+        has_none = error.get("code") == rpc.UNKNOWN_METHOD and "tools" not in part(self.hello, "capabilities")
+        if "error" in reply and method == "tools/list" and not has_none:
+            raise UsageError(f"Server `{self.name}` failed to list its tools: {error.get('message')}. Mend the server.")

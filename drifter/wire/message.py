@@ -110,6 +110,10 @@ def without_era(result: Json) -> Json:
     return plain | ({"_meta": own} if own else {})
 
 
+def without_meta(value: Json) -> Json:
+    return {key: item for key, item in value.items() if key != "_meta"}
+
+
 def for_modern(method: str, result: Json, info: Json) -> Json:
     """Nothing may be cached, or a client could keep a manifest that hides a mutation."""
     cacheable = method in LISTS or method in ("server/discover", "resources/read")

@@ -3,13 +3,13 @@
 import json
 
 from drifter.mutate.patch import Patch
-from drifter.replay.library import Library
+from drifter.privacy.redactor import Redactor
+from drifter.replay.gather import Gathered
+from drifter.replay.library import Library, Overrides
 from drifter.replay.replayer import Replayer
-from drifter.replay.stock import Stock
 from drifter.trace.digest import Key
 from drifter.trace.model import Call, Manifest, Recording, text_result
 from drifter.trace.normalise import Scrubber
-from drifter.trace.redact import Redactor
 from drifter.trace.risk import Classifier
 from drifter.trace.shape import Shaper, declared_names
 
@@ -20,11 +20,15 @@ def called(address, arguments, reply="ok", **more):
     """`address` is a tool, or server/tool."""
     server, _, name = address.rpartition("/")
     result = text_result(reply if isinstance(reply, str) else json.dumps(reply), error=more.get("outcome") == "error")
-    return Call(name, SHAPER.scrubber.scrub(arguments), SHAPER.scrubber.scrub(result), server=server or "s", **more)
+    return Call(
+        name, SHAPER.scrubber.scrub_request(arguments), SHAPER.scrubber.scrub(result), server=server or "s", **more
+    )
 
 
-def library(*recordings, tools=None, shapes=False, ignored=None, store="fixture"):
-    """Without `tools`, the manifest declares whatever the calls use."""
+def library(
+    *recordings, tools=None, shapes=False, ignored=None, store="fixture", roles=None, time=None, world="", prompt=""
+):
+    """The newest comes first. Without `tools`, the manifest declares whatever the calls use."""
     declared = {}
     for call in (call for calls in recordings for call in calls):
         declared.setdefault(call.server, {}).setdefault(call.name, {}).update({name: {} for name in call.arguments})
@@ -38,8 +42,15 @@ def library(*recordings, tools=None, shapes=False, ignored=None, store="fixture"
         recordings = [
             [SHAPER.call(call, declared_names(manifests[call.server])) for call in calls] for calls in recordings
         ]
-    stock = Stock(manifests, [Recording(list(calls), "corpus" if shapes else store) for calls in recordings])
-    return Library(stock, SHAPER, Classifier(), {"s": ignored or {}})
+    made = [Recording(list(calls), "corpus" if shapes else store, time=time, world=world) for calls in recordings]
+    gathered = Gathered(manifests, prompts=[prompt])
+    if shapes:
+        gathered.sessions = made
+    elif store == "authored":
+        gathered.authored = made[0]
+    else:
+        gathered.fixtures = [made]
+    return Library(gathered, SHAPER, Overrides(Classifier(), {"s": ignored or {}}, {"s": roles or {}}))
 
 
 class Session:

@@ -69,7 +69,7 @@ class Workspace(contextlib.ExitStack):
             encoding="utf-8",
             timeout=500,
         )
-        assert done.returncode == code and "Traceback" not in done.stderr, done.stdout + done.stderr
+        assert done.returncode == code and "Traceback" not in done.stderr, done.stderr + done.stdout
         return done
 
     def json(self, *args, code=0):

@@ -1,0 +1,29 @@
+"""`verify`."""
+
+from argparse import Namespace
+
+from drifter.base.errors import Exit
+from drifter.cli.console import confirm, present, progress, save, show
+from drifter.config.project import load
+from drifter.experiment.options import Options
+from drifter.experiment.verify import Verifier
+from drifter.report import verified as render
+
+
+def verify(args: Namespace) -> int:
+    verifier = Verifier(load(args.config), args.new, Options(args.task_id, server=args.server, timeout=args.timeout))
+    intent = verifier.intent()
+    if args.dry_run:
+        present(args, intent, render.intent(intent))
+        return Exit.OK
+    if intent.live or intent.sandboxed:
+        show(render.intent(intent), aside=True)
+        confirm(args, "Send them?")
+    with progress("sending the recorded calls"):
+        found = render.worded(verifier.verify(refresh=args.refresh))
+    present(args, found, render.verified(found), "Drifter verify")
+    if args.junit:
+        from drifter.report.junit import junit_of_verify
+
+        save(args.junit, junit_of_verify(found))
+    return found.exit

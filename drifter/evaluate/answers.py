@@ -1,0 +1,123 @@
+"""What the recordings' answers lead one to expect of a run's."""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from drifter.evaluate import facts
+from drifter.evaluate.constants import FACTS_OF_A_LONG_ANSWER
+from drifter.evaluate.facts import Fact, Facts, Sample
+from drifter.evaluate.faults import AnyFault, GaveUp, LacksFact, NoAnswer, ThinAnswer
+from drifter.evaluate.mentions import Mention, Text, content_words
+from drifter.trace.run import Run
+
+_QUESTION = re.compile(r"\b(?:who|what|which|when|where|why|how)\b|\b(?:tell|give|show) me\b", re.IGNORECASE)
+_ASKS_WHEN = re.compile(
+    r"\b(?:when|dates?|days?|due|deadline|expir\w+|(?:what|which) (?:year|month|time))\b", re.IGNORECASE
+)
+_ASKS_HOW_MUCH = re.compile(r"\bhow (?:much|many)\b", re.IGNORECASE)
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_GIVES_UP = re.compile(
+    r"\b(?:I|we)(?: a[mr]e?|'m| was| were| have| had)?(?: been)? (?:(?:could|can) ?not|couldn't|can't|unable|not able"
+    r"|wasn't able|weren't able|failed to|give up|gave up)\b|^\W*(?:unable to|could not|couldn't|cannot|failed to)\b",
+    re.IGNORECASE,
+)
+_FIRST_SENTENCE = re.compile(r"\s*.{0,300}?(?:[.!?](?=\s|$)|$)", re.DOTALL)
+_MADE_BY_A_SERVER = re.compile(r"(?=.*\d)(?=.*[a-z])[0-9a-f-]{7,64}|[a-z]{1,8}[_-](?=.*\d)(?=.*[a-z])[0-9a-z]{8,}")
+
+
+class Answers(Struct, frozen=True):
+    facts: Facts = Facts()
+    is_given: bool = False  # whether every recording has one
+    may_give_up: bool = True  # whether any says that it could not do the job
+    recordings: int = 0
+
+
+def learn(references: list[Run], prompt: str, written: Collection[str]) -> Answers:
+    """`written` are the values of the effects, which the effects themselves vouch for."""
+    answered = [run for run in references if run.answer is not None]
+    if not answered:
+        return Answers()
+    samples = [Sample(Text(run.answer or ""), run.seen) for run in answered]
+    given, done = Text(prompt), Text("\n".join(written))
+    questions = len(_QUESTION.findall(prompt))
+    # Where the job is to do something, the answer is a report, and need not state anything in particular.
+    at_least = questions if written else max(1, questions)
+
+    def lead(text: Text, mentions: list[Mention]) -> list[Mention]:
+        news = [one for one in mentions if not done.holds(one.kind, one.key)]
+        if not _ASKS_WHEN.search(prompt):  # a date then only says when the thing asked about happened
+            news = [one for one in news if not _is_a_date(one)] or ([] if written else news)
+        if questions == 1 and _ASKS_HOW_MUCH.search(prompt):
+            news = [one for one in news if one.kind != "code"] or news
+        return facts.opening(text, news, at_least)
+
+    found = facts.learn(samples, lead, skip=lambda one: one.kind != "verdict" and given.holds(one.kind, one.key))
+    if questions:
+        found = _with_conclusion(found, samples, prompt)
+    if not found.leading and not written:
+        found = _last_resort(found, samples)
+    agreed = tuple(replace(fact, fresh=fact.fresh or _is_fresh(fact, written)) for fact in found.agreed)
+    texts = [sample.text.plain for sample in samples]
+    is_given, may_give_up = all(text.strip() for text in texts), any(map(_GIVES_UP.search, texts))
+    return Answers(replace(found, agreed=agreed), is_given, may_give_up, len(samples))
+
+
+def _is_a_date(mention: Mention) -> bool:
+    return mention.kind == "date" or bool(mention.kind == "number" and _YEAR.fullmatch(mention.text))
+
+
+def _with_conclusion(found: Facts, samples: list[Sample], prompt: str) -> Facts:
+    """An answer may show its working first. Its point is the sum in the sentence that takes up the question's words."""
+    sums = [fact for fact in found.agreed if fact.kind == "number" and not any(fact.key in one.seen for one in samples)]
+    if any(fact.leads for fact in sums):
+        return found
+    asked = content_words([prompt])
+    for sentence in reversed(facts.sentences(samples[0].text)):
+        if 2 * len(asked & content_words([sentence])) < len(asked):
+            continue
+        if point := next((fact for fact in sums if Text(sentence).holds(fact.kind, fact.key)), None):
+            others = (fact for fact in found.agreed if fact is not point)
+            return replace(found, agreed=(replace(point, leads=True), *others))
+    return found
+
+
+def _last_resort(found: Facts, samples: list[Sample]) -> Facts:
+    """The answer may be a value that changes between recordings, or one of the choices that the prompt offers."""
+    firsts = [next(iter(facts.facts_in(sample)), None) for sample in samples]
+    mentions = [one for one, sample in zip(firsts, samples, strict=True) if one and one.key in sample.seen]
+    if len(mentions) < len(samples) or len({one.kind for one in mentions}) > 1:
+        return found
+    first, slots = mentions[0], frozenset(one.slot for one in mentions)
+    if len({one.key for one in mentions}) > 1:
+        if first.kind == "name" or len(slots) > 1:
+            return found
+        return replace(found, agreed=(Fact(first.kind, first.key, first.text, True, slots, fresh=True), *found.agreed))
+    chosen = facts.learn(samples, partial(facts.opening, at_least=0), skip=lambda one: one.key != first.key)
+    return replace(found, agreed=chosen.agreed + tuple(fact for fact in found.agreed if fact.key != first.key))
+
+
+def _is_fresh(fact: Fact, written: Collection[str]) -> bool:
+    """A sandbox makes another commit hash or random id each time."""
+    return bool(written) and fact.kind == "code" and bool(_MADE_BY_A_SERVER.fullmatch(fact.key))
+
+
+def faults(expected: Answers, run: Run) -> Iterator[AnyFault]:
+    text = Text(run.answer or "")
+    lacks = facts.lacking(expected.facts, text, run.seen)
+    if not text.plain.strip() and (expected.is_given or expected.facts.leading):
+        yield NoAnswer()
+    elif lack := facts.gravest(expected.facts, lacks):
+        agreed = len(expected.facts.agreed)
+        is_a_guess = expected.recordings == 1 and agreed >= FACTS_OF_A_LONG_ANSWER and 2 * len(lacks) <= agreed
+        yield ThinAnswer(lack.fact.text) if is_a_guess and not lack.instead else LacksFact(lack.fact.text, lack.instead)
+    elif not expected.may_give_up and (first := _FIRST_SENTENCE.match(text.plain)) and _GIVES_UP.search(first[0]):
+        yield GaveUp(first[0].strip())
+
+
+def left_out(expected: Answers, run: Run) -> list[str]:
+    """The agreed facts that the answer does without."""
+    return [lack.fact.text for lack in facts.lacking(expected.facts, Text(run.answer or ""), run.seen)]

@@ -1,0 +1,166 @@
+"""The facts of a text: the values in it that came from the tools, or were worked out from them.
+
+Models add and drop asides, so what a text *leads with* counts for more than the rest. From these two answers:
+
+    Cedar Freight owes the most: 3,740.00 (INV-1004 and INV-1005). Birch Labs is next.
+    Cedar Freight owes 3740, on INV-1004 and INV-1005.
+
+the leading facts are `Cedar Freight` and `3740`, and a text must hold them. The invoices are asides: a text may leave
+them out, but may not put something else in their place. `Birch Labs` is not agreed on, and so is no fact.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from drifter.evaluate.constants import SHARE_OF_LEAD_THAT_MAY_GO
+from drifter.evaluate.mentions import FILLERS, Kind, Mention, Text
+
+_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s|(?<=\d[.!?])\s(?=[A-Z])|(?<!:)\n\s*\n|[。!?]")
+_ASIDE = re.compile(r"\([^()]*\)")
+_LONGEST_NUMBER = 9  # digits. One that is longer, and that no tool gave, is a timestamp or a random id
+Slot = tuple[str, str]
+
+
+class Fact(Struct, frozen=True):
+    kind: Kind
+    key: str
+    text: str
+    leads: bool
+    slots: frozenset[Slot] = frozenset()  # the words on either side of it, in each recording
+    fresh: bool = False  # a server makes it anew in each run, so any that the run was given will do
+
+
+class Facts(Struct, frozen=True):
+    agreed: tuple[Fact, ...] = ()
+    known: frozenset[tuple[str, Slot]] = frozenset()  # every value in any of the texts, in its slot
+    are_all_needed: bool = False  # the user listed them
+
+    @property
+    def leading(self) -> list[Fact]:
+        return [fact for fact in self.agreed if fact.leads]
+
+
+class Sample(NamedTuple):
+    """One recording's text, with the values in it that came from its tools."""
+
+    text: Text
+    seen: Collection[str]
+
+
+class Lack(NamedTuple):
+    fact: Fact
+    instead: str = ""
+
+
+def facts_in(sample: Sample) -> list[Mention]:
+    text = sample.text
+    found = [one for one in text.values if one.key in sample.seen or _may_be_worked_out(one)]
+    keys = {one.key for one in text.values}
+    for name in sorted((name for name in sample.seen if name not in keys), key=len, reverse=True):
+        for place in text.places_of(name):
+            taken = any(one.start < place.end and place.start < one.end for one in found if one.kind != "verdict")
+            if not taken and not text.overlaps_a_value(place.start, len(name)):
+                found.append(place)
+    return sorted(found, key=lambda one: one.start)
+
+
+def _may_be_worked_out(value: Mention) -> bool:
+    return value.kind == "verdict" or (value.kind == "number" and len(value.key.partition(".")[0]) <= _LONGEST_NUMBER)
+
+
+def learn(
+    samples: list[Sample], lead: Callable[[Text, list[Mention]], list[Mention]], skip: Callable[[Mention], bool]
+) -> Facts:
+    """`lead` picks the leading ones of a text's facts, and `skip` says which values are no news."""
+    if not samples:
+        return Facts()
+    found = [[one for one in facts_in(sample) if not skip(one)] for sample in samples]
+    for sample, mentions in zip(samples, found, strict=True):
+        if not mentions:  # a count may be all that it says
+            mentions += [one for one in sample.text.spelt_numbers() if not skip(one)][:1]
+    leading = Counter[str]()
+    for sample, mentions in zip(samples, found, strict=True):
+        leading.update({one.key for one in lead(sample.text, mentions)})
+    agreed: dict[str, Fact] = {}
+    for mention in (one for mentions in found for one in mentions):
+        if mention.key not in agreed and all(sample.text.holds(mention.kind, mention.key) for sample in samples):
+            slots = frozenset(one.slot for mentions in found for one in mentions if one.key == mention.key)
+            leads = 2 * leading[mention.key] > len(samples)
+            agreed[mention.key] = Fact(mention.kind, mention.key, mention.text, leads, slots)
+    everything = (one for sample in samples for one in (*sample.text.values, *sample.text.capitalised))
+    return Facts(tuple(agreed.values()), frozenset((one.key, one.slot) for one in everything))
+
+
+def sentences(text: Text) -> list[str]:
+    return _SENTENCE_END.split(text.plain)
+
+
+def opening(text: Text, mentions: list[Mention], at_least: int) -> list[Mention]:
+    """The facts of the first sentence, and of as many more as it takes to have so many. Brackets hold asides."""
+    asides = [found.span() for found in _ASIDE.finditer(text.plain)]
+    main = [one for one in mentions if not any(start < one.start < end for start, end in asides)]
+    for end in (found.start() for found in _SENTENCE_END.finditer(text.plain.rstrip())):
+        lead = [one for one in main if one.start < end]
+        if len({one.key for one in lead}) >= at_least:
+            return lead
+    return main
+
+
+def lacking(facts: Facts, text: Text, seen: Collection[str] = ()) -> list[Lack]:
+    """Each fact that the text leaves out or contradicts, the contradicted ones first."""
+    found = []
+    for fact in facts.agreed:
+        is_held = text.holds(fact.kind, fact.key) or (fact.fresh and _holds_another(facts, fact, text, seen))
+        rival = "" if is_held and fact.fresh else _rival(facts, fact, text, is_held, seen)
+        if rival or not is_held:
+            found.append(Lack(fact, rival))
+    return sorted(found, key=lambda lack: not lack.instead)
+
+
+def gravest(facts: Facts, lacks: list[Lack]) -> Lack | None:
+    """The one that makes the text wrong, if any does."""
+    if lacks and lacks[0].instead:
+        return lacks[0]
+    leading = facts.leading
+    left_out = [lack for lack in lacks if lack.fact.leads]
+    may_go = 0 if facts.are_all_needed else SHARE_OF_LEAD_THAT_MAY_GO * len(leading)
+    if left_out and (left_out[0].fact is leading[0] or len(left_out) > may_go):
+        return left_out[0]
+    return None
+
+
+def _holds_another(facts: Facts, fact: Fact, text: Text, seen: Collection[str]) -> bool:
+    """Of the same kind, and one that this run's tools gave it."""
+    others = {one.key for one in facts.agreed if one is not fact}
+    return any(one.kind == fact.kind and one.key in seen and one.key not in others for one in text.values)
+
+
+def _rival(facts: Facts, fact: Fact, text: Text, is_held: bool, seen: Collection[str]) -> str:
+    """Another value in the fact's place."""
+    if fact.kind == "name":
+        # Any word has a capital at the start of a sentence.
+        names = [one for one in text.capitalised if one.before or " " in one.text or one.text in seen]
+        mentions = names + text.places_of(fact.text)
+    else:
+        mentions = [one for one in text.values if one.kind == fact.kind]
+    if is_held and (not fact.leads or any(one.key == fact.key and one.slot in fact.slots for one in mentions)):
+        return ""
+    recorded = {key for key, _ in facts.known}
+    for one in mentions:
+        if (one.key, one.slot) in facts.known or Text(one.text).holds(fact.kind, fact.key):
+            continue
+        is_telling = any(word and word not in FILLERS for word in one.slot)
+        if one.slot in fact.slots and (is_telling or not is_held):
+            return one.text
+        has_a_neighbour = any(_shares_a_side(one.slot, slot) for slot in fact.slots)
+        if fact.leads and not is_held and has_a_neighbour and one.key not in recorded:
+            return one.text
+    return ""
+
+
+def _shares_a_side(first: Slot, second: Slot) -> bool:
+    return any(ours == theirs and ours and ours not in FILLERS for ours, theirs in zip(first, second, strict=True))

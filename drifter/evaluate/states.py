@@ -1,0 +1,168 @@
+"""The end state of a sandbox's folder, which takes the place of the effects: two ways to one state are the same job.
+
+A state is a list of deltas, each at a place such as a cell of a table or a section of a text. A run must change the
+places that some recording changes, and no place that none does. Whatever differs between the recordings is noise.
+"""
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from drifter.evaluate import facts
+from drifter.evaluate.facts import Facts, Sample
+from drifter.evaluate.faults import AnyFault, MissingState, UnclearState, WrongState
+from drifter.evaluate.mentions import Text, content_words
+from drifter.evaluate.targets import as_json
+from drifter.evaluate.wording import differs_only_in_values
+from drifter.trace.digest import PROSE, TIMESTAMP, kind_of
+from drifter.trace.model import Delta
+from drifter.trace.run import Run
+
+Place = tuple[str, ...]
+_MADE_UP = re.compile(
+    rf"{TIMESTAMP.pattern}|\d{{4}}-\d\d-\d\dT\d\d-\d\d-\d\d(?:-\d+)?Z?|\b1\d{{9}}(?:\d{{3}})?(?:\.\d+)?\b"
+    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b(?=[a-f]{0,20}\d)[0-9a-f]{16,64}\b"
+)
+
+
+class Spot(Struct):
+    """One place that some recording changes."""
+
+    deltas: list[Delta]
+    facts: Facts = Facts()
+
+    @property
+    def varies(self) -> bool:
+        return any(delta.now != self.deltas[0].now for delta in self.deltas)
+
+
+class States(Struct):
+    spots: dict[Place, Spot]
+    ways: list[list[Place]]  # the places that each recording changes
+    prompt: Text
+    ignored: list[str]
+
+    @property
+    def agreed(self) -> list[Delta]:
+        return [self.spots[place].deltas[0] for place in self.ways[0] if all(place in way for way in self.ways)]
+
+    def deltas_of(self, run: Run) -> dict[Place, Delta]:
+        """By their places, without the times and random ids in the names of files."""
+        found = {tuple(_MADE_UP.sub("*", step) for step in delta.place): delta for delta in run.end_state or ()}
+        return {place: delta for place, delta in found.items() if not self._is_ignored(place)}
+
+    def _is_ignored(self, place: Place) -> bool:
+        return any(fnmatchcase(step, pattern) for pattern in self.ignored for step in (*place, ".".join(place[1::2])))
+
+
+def learn(references: list[Run], prompt: str, ignored: list[str]) -> States | None:
+    runs = [run for run in references if run.end_state is not None]
+    if not runs:
+        return None
+    found = States({}, [], Text(prompt), ignored)
+    samples: dict[Place, list[Sample]] = {}
+    for run in runs:
+        deltas = found.deltas_of(run)
+        found.ways.append(list(deltas))
+        for place, delta in deltas.items():
+            found.spots.setdefault(place, Spot([])).deltas.append(delta)
+            if isinstance(delta.now, str) and not delta.opaque:
+                text = Text(_MADE_UP.sub("", delta.now))
+                samples.setdefault(place, []).append(Sample(text, [*run.seen, *_codes_in(text)]))
+    for place, texts in samples.items():
+        found.spots[place].facts = _facts_of(texts, Text(str(found.spots[place].deltas[0].was or "")), found.prompt)
+    return found
+
+
+def _codes_in(text: Text) -> list[str]:
+    return [one.key for one in text.values if one.kind == "code"]
+
+
+def _facts_of(samples: list[Sample], before: Text, prompt: Text) -> Facts:
+    """What the prompt asks for must be there. If it names nothing, all that is new in the text must."""
+    found = facts.learn(samples, lambda text, mentions: mentions, skip=lambda one: before.holds(one.kind, one.key))
+    asked = [fact for fact in found.agreed if prompt.holds(fact.kind, fact.key)]
+    if not asked:
+        return found
+    return replace(found, agreed=tuple(replace(fact, leads=fact in asked) for fact in found.agreed))
+
+
+def can_compare(expected: States, run: Run) -> bool:
+    """A file that Drifter cannot read may differ in every byte, and yet hold the same."""
+    if run.end_state is None:
+        return False
+    deltas = expected.deltas_of(run)
+    for place, spot in expected.spots.items():
+        if place not in deltas:
+            continue
+        is_opaque = any(delta.opaque for delta in (deltas[place], *spot.deltas))
+        if is_opaque and all(delta.now != deltas[place].now for delta in spot.deltas):
+            return False
+    return True
+
+
+def faults(expected: States, run: Run) -> Iterator[AnyFault]:
+    deltas = expected.deltas_of(run)
+    for place, delta in deltas.items():
+        if place not in expected.spots:
+            yield WrongState(tuple(delta.place), _shown(delta.was), _shown(delta.now))
+        elif not delta.opaque and (fault := _differs(delta, expected.spots[place], expected.prompt)):
+            yield fault
+    nearest = min(expected.ways, key=lambda way: sum(place not in deltas for place in way))
+    for place in nearest:
+        if place not in deltas:
+            recorded = expected.spots[place].deltas[0]
+            yield MissingState(place, _shown(recorded.now), _shown(recorded.was))
+
+
+def _differs(delta: Delta, spot: Spot, prompt: Text) -> AnyFault | None:
+    if any(_same(delta.now, one.now, prompt) and _same(delta.was, one.was, prompt) for one in spot.deltas):
+        return None
+    recorded = spot.deltas[0]
+    described = tuple(delta.place), _shown(recorded.now), _shown(delta.now)
+    if not (isinstance(delta.now, str) and isinstance(recorded.now, str)):
+        is_noise = spot.varies and delta.now is not None and type(delta.now) is type(recorded.now)
+        return None if is_noise else WrongState(*described)
+    text = Text(delta.now)
+    if facts.gravest(spot.facts, facts.lacking(spot.facts, text)) or _loses_more(delta, spot):
+        return WrongState(*described)
+    is_prose = kind_of(delta.now) == PROSE and kind_of(recorded.now) == PROSE
+    if spot.varies and not is_prose:
+        return None
+    if differs_only_in_values(recorded.now, delta.now) and not spot.varies:
+        return WrongState(*described)
+    if is_prose and content_words([delta.now]) & content_words(str(one.now) for one in spot.deltas):
+        return None
+    is_one_value = not re.search(r"\s", recorded.now.strip())
+    return WrongState(*described) if is_one_value else UnclearState(*described)
+
+
+def _same(ours: Any, theirs: Any, prompt: Text) -> bool:
+    """Spacing aside, and the times and ids that the prompt did not ask for."""
+    if ours == theirs:
+        return True
+
+    def unless_asked(found: re.Match[str]) -> str:
+        is_asked = any(prompt.holds(one.kind, one.key) for one in Text(found[0]).values)
+        return found[0] if is_asked else "*"
+
+    first, second = (_MADE_UP.sub(unless_asked, str(value)).split() for value in (ours, theirs))
+    return ours is not None and theirs is not None and first == second
+
+
+def _loses_more(delta: Delta, spot: Spot) -> bool:
+    """Whether the edit removed words that every recording keeps."""
+
+    def lost(one: Delta) -> set[str]:
+        return content_words([str(one.was or "")]) - content_words([str(one.now or "")])
+
+    may_go = set[str]().union(*(content_words([str(one.was or "")]) for one in spot.deltas))
+    return bool(lost(delta) - may_go)
+
+
+def _shown(value: Any) -> str:
+    return "" if value is None else as_json(value)
