@@ -1,6 +1,7 @@
 """A client's entry as a server of drifter.yaml, with each secret left behind and named by a variable instead."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 from drifter.agents.clients import Entry
@@ -15,8 +16,9 @@ _VARIABLE = re.compile(r"\$\{\w+(?::-)?}")
 
 
 class Adoption:
-    def __init__(self, entry: Entry, *, as_written: bool = False) -> None:
-        self._entry = entry
+    def __init__(self, entry: Entry, root: Path | None = None, *, as_written: bool = False) -> None:
+        """Paths under `root` become relative, so that the config holds in another checkout."""
+        self._entry, self._root = entry, None if entry.fields.get("cwd") else root
         self.variables: list[str] = []  # those that the user now has to set
         fields = entry.fields
         self.server: Json = {"name": entry.name}
@@ -33,9 +35,12 @@ class Adoption:
             line = line[line.index("--") + 1 :]
         self.server["command"] = [self._word(str(line[n - 1]) if n else "", word, n) for n, word in enumerate(line)]
         given = fields.get("env") or {}
-        env = {name: self._safe(value, name, is_secret_setting(name)) for name, value in given.items()}
+        env = {
+            name: self._safe(value, name, is_secret_setting(name)) for name, value in given.items() if value is not None
+        }
         self.server |= {"env": env} if env else {}
-        self.server |= {"cwd": self._portable(str(fields["cwd"]))} if fields.get("cwd") else {}
+        if fields.get("cwd"):
+            self.server["cwd"] = _relative(self._portable(str(fields["cwd"])), root)
 
     def _named(self, what: str) -> str:
         return "_".join(word for word in words(f"{self._entry.name} {what}") if word.isascii()).upper()
@@ -57,6 +62,7 @@ class Adoption:
 
     def _safe(self, value: Any, variable: str, secret: bool = False) -> str:
         text = self._portable(str(value).lower() if isinstance(value, bool) else str(value))
+        text = _relative(text, self._root)
         literal = _VARIABLE.sub("", text)
         only_variables = not literal or (literal != text and len(literal) < 30 and literal.endswith((" ", ":")))
         is_path = text.startswith(("/", "./", "~", "${")) or text[1:3] == ":\\"
@@ -76,6 +82,13 @@ class Adoption:
     def _asked_for(self, found: re.Match[str]) -> str:
         self.variables.append(variable := "_".join(words(found[1].rpartition("/")[2])).upper())
         return f"${{{variable}}}"
+
+
+def _relative(text: str, root: Path | None) -> str:
+    if root is None or not Path(text).is_relative_to(root):
+        return text
+    inside = Path(text).relative_to(root).as_posix()
+    return inside if inside == "." else f"./{inside}"  # a bare name would be looked for on PATH
 
 
 def shown(entry: Entry) -> str:

@@ -1,5 +1,6 @@
 """What an agent is told, and what is learned from it."""
 
+from collections.abc import Callable, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Protocol
@@ -35,10 +36,11 @@ class Brief(Struct):
     turns: list[str] = []
 
     @property
-    def dated_prompt(self) -> str:
+    def messages(self) -> list[str]:
+        """All that the user says. On a later day, a model is told the date that the recorded data belongs to."""
         if self.date in (None, date.today().isoformat()):
-            return self.prompt
-        return f"{self.prompt}\n\n(For this task, today's date is {self.date}.)"
+            return [self.prompt, *self.turns]
+        return [f"{self.prompt}\n\n(For this task, today's date is {self.date}.)", *self.turns]
 
 
 class Attempt(NamedTuple):
@@ -64,6 +66,8 @@ class Invocation(NamedTuple):
     command: list[str]
     env: dict[str, str]
     folder: Path | None = None  # in place of the project's
+    messages: Sequence[str] = ()  # for its stdin, one a turn
+    turns_in: Callable[[str], int] = lambda _: 0  # how many turns have ended, going by its output so far
 
 
 class Report(msgspec.Struct, forbid_unknown_fields=True):

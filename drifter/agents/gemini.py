@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from drifter.agents.brief import Attempt, Brief, Ended, Invocation, Places, Settings
-from drifter.agents.events import client_name, events_in, last, split_name
+from drifter.agents.output import client_name, events_in, joined, last, split_name
 from drifter.agents.spans import decode
 from drifter.base.errors import UsageError
 from drifter.base.files import read_text, write_atomically
@@ -13,29 +13,37 @@ from drifter.base.values import Json, dig
 from drifter.trace.run import Run, Usage
 
 PROGRAM = "gemini"
+TOOL_META: Json = {}
 _STOPPED = ("tool_not_registered", "invalid_tool_params", "policy_violation")
 
 
-def invocation(settings: Settings, brief: Brief, places: Places) -> Invocation:
+def invocation(settings: Settings, brief: Brief, places: Places, outputs: list[str]) -> Invocation | None:
     """Gemini takes servers only from a settings file in its working folder, or from one that root owns.
 
     So that the user's own file is never touched, it works in a folder of Drifter's, with the project added as a root.
     """
+    if len(outputs) == len(brief.messages):
+        return None
     names = [client_name(name) for name in brief.urls]
     servers = {name: {"httpUrl": f"$DRIFTER_URL_{n}", "trust": True} for n, name in enumerate(names)}
     own = {
         "mcpServers": servers,
-        "tools": {"core": [f"mcp_{name}_*" for name in names]},
+        # The user's own settings may name commands that supply further tools.
+        "tools": {"core": [f"mcp_{name}_*" for name in names], "discoveryCommand": "", "callCommand": ""},
+        "mcp": {"serverCommand": ""},
         "hooksConfig": {"enabled": False},
     }
     folder = places.store / "gemini" / slug(" ".join(["with", *names]), 100)
     write_atomically(folder / ".gemini/settings.json", json.dumps(_project_settings(brief.folder) | own))
     command = [*(settings.command or [PROGRAM]), "-e", "none", "-o", "stream-json"]
     command += ["--allowed-mcp-server-names", ",".join(names) or "none", "--include-directories", str(brief.folder)]
-    command += ["-m", settings.model] if settings.model else []
+    if settings.model:
+        command += ["-m", settings.model]
+    if outputs:
+        command += ["--resume", str(last(events_in(outputs[0]), "init").get("session_id"))]
     env = {f"DRIFTER_URL_{n}": url for n, url in enumerate(brief.urls.values())}
     env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
-    return Invocation([*command, *settings.args, f"--prompt={brief.dated_prompt}"], env, folder)
+    return Invocation([*command, *settings.args], env, folder, [brief.messages[len(outputs)]])
 
 
 def _project_settings(project: Path) -> Json:
@@ -47,11 +55,14 @@ def _project_settings(project: Path) -> Json:
     return {key: found[key] for key in ("general", "model", "context", "security", "privacy") if key in found}
 
 
-def read(output: str, errors: str, brief: Brief) -> Ended:
-    events = events_in(output)
-    result, run = last(events, "result"), Run()
-    stats, model = result.get("stats") or {}, last(events, "init").get("model", "")
-    run.usage = Usage(stats.get("input_tokens"), stats.get("output_tokens"), model=model, client="gemini")
+def read(outputs: list[str], errors: str, brief: Brief) -> Ended:
+    turns = [events_in(output) for output in outputs]
+    events, run = turns[-1], Run()
+    result = last(events, "result")
+    run.usage = Usage(model=last(events, "init").get("model", ""), client="gemini")
+    if stats := list(filter(None, (last(turn, "result").get("stats") for turn in turns))):
+        run.usage.input_tokens = sum(one.get("input_tokens", 0) for one in stats)
+        run.usage.output_tokens = sum(one.get("output_tokens", 0) for one in stats)
     failure = str(dig(result, "error", "message"))
     if not events or "MCP issues detected" in errors:
         run.ending, run.detail = "outage", f"Gemini CLI did not start or connect: {errors.strip()[-300:]}"
@@ -59,17 +70,22 @@ def read(output: str, errors: str, brief: Brief) -> Ended:
         run.ending, run.detail = "outage", failure
     elif not result and "Retrying" in errors[-3000:]:
         run.ending, run.detail = "outage", "the provider kept failing"
+    run.answer = joined([_answer(turn) for turn in turns])
+    return Ended(run, _attempts([event for turn in turns for event in turn], brief))
+
+
+def _answer(events: list[Json]) -> str:
     since = max((index for index, event in enumerate(events) if event.get("type") == "tool_result"), default=0)
-    run.answer = "".join(event.get("content", "") for event in events[since:] if event.get("role") == "assistant")
-    return Ended(run, _attempts(events, brief))
+    return "".join(event.get("content", "") for event in events[since:] if event.get("role") == "assistant")
 
 
 def _attempts(events: list[Json], brief: Brief) -> list[Attempt]:
     stopped = {event.get("tool_id") for event in events if dig(event, "error", "type") in _STOPPED}
+    prefixes = {server: f"mcp_{client_name(server)}_" for server in brief.urls}
     attempts, reached = [], 0
     for event in events:
         if event.get("type") == "tool_use":
-            server, tool = split_name(event.get("tool_name", ""), "mcp_{}_", brief.urls)
+            server, tool = split_name(event.get("tool_name", ""), prefixes)
             if event.get("tool_id") in stopped:
                 attempts.append(Attempt(reached, server, tool, event.get("parameters") or {}))
             else:

@@ -1,6 +1,6 @@
-"""Running an agent's process once, to its end or its time limit."""
+"""Running an agent's process, to its end or its time limit."""
 
-import json
+import contextlib
 import shutil
 import subprocess
 import tempfile
@@ -8,18 +8,20 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Protocol
+from typing import IO, NamedTuple, Protocol
 
-from drifter.agents import claude, codex, gemini
-from drifter.agents.brief import Brief, Ended, Invocation, Places, Settings, reported
+from drifter.agents import claude, codex, gemini, own
+from drifter.agents.brief import Brief, Ended, Invocation, Places, Settings
 from drifter.agents.crashes import describe_crash
+from drifter.agents.output import tail
 from drifter.base.errors import UsageError
 from drifter.base.halt import Halt
 from drifter.base.process import Tree
-from drifter.base.text import words
+from drifter.base.values import Json
 from drifter.trace.run import Ending
 
-_OUTPUT_READ, _ERRORS_READ = 64 << 20, 1 << 20
+_ERRORS_READ = 1 << 20
+_POLL_SECONDS = 0.02
 
 # Serves MCP on a pair of descriptors, the agent's output and its input, until the first ends.
 ServePipes = Callable[[int, int], None]
@@ -27,13 +29,22 @@ ServePipes = Callable[[int, int], None]
 
 class Preset(Protocol):
     PROGRAM: str
+    TOOL_META: Json  # what the client needs in the `_meta` of each tool
 
-    def invocation(self, settings: Settings, brief: Brief, places: Places) -> Invocation: ...
+    def invocation(self, settings: Settings, brief: Brief, places: Places, outputs: list[str]) -> Invocation | None:
+        """The next process of the conversation, given what the earlier ones printed."""
 
-    def read(self, output: str, errors: str, brief: Brief) -> Ended: ...
+    def read(self, outputs: list[str], errors: str, brief: Brief) -> Ended: ...
 
 
 PRESETS: dict[str, Preset] = {"claude-code": claude, "codex": codex, "gemini": gemini}
+
+
+class _Finished(NamedTuple):
+    ending: Ending
+    status: int
+    output: str
+    errors: str
 
 
 def installed_preset() -> str | None:
@@ -52,41 +63,71 @@ def launch(
     settings: Settings, env: Mapping[str, str], brief: Brief, pipes: ServePipes | None, halt: Halt, places: Places
 ) -> Ended:
     """Without `pipes`, the agent finds its servers at the brief's URLs."""
+    started = time.monotonic()
     with tempfile.TemporaryDirectory(dir=places.scratch, ignore_cleanup_errors=True) as name:
-        scratch = Path(name)
-        preset = PRESETS.get(settings.preset or "")
-        command, more, folder = (preset.invocation if preset else _own)(
-            settings, brief, places._replace(scratch=scratch)
-        )
-        started = time.monotonic()
-        with open(scratch / "out", "wb") as out, open(scratch / "err", "wb") as err:
-            stdin, stdout = (subprocess.PIPE, subprocess.PIPE) if pipes else (subprocess.DEVNULL, out)
-            tree = Tree(command, more | dict(env), folder or brief.folder, stdin=stdin, stdout=stdout, stderr=err)
-        ending = _supervise(tree, pipes, brief.timeout, halt)
-        seconds = time.monotonic() - started
-        output, errors = _text(scratch / "out") or "", _text(scratch / "err", _ERRORS_READ) or ""
-        ended = preset.read(output, errors, brief) if preset else _read_own(scratch, None if pipes else output)
-    run, run.seconds = ended.run, round(seconds, 3)
-    if ending == "cut":
+        places = places._replace(scratch=Path(name))
+
+        def play(invocation: Invocation) -> _Finished:
+            whole = invocation._replace(env=invocation.env | dict(env), folder=invocation.folder or brief.folder)
+            return _run(whole, pipes, started + brief.timeout, halt, places.scratch)
+
+        if preset := PRESETS.get(settings.preset or ""):
+            processes: list[_Finished] = []
+            while invocation := preset.invocation(settings, brief, places, [one.output for one in processes]):
+                processes.append(play(invocation))
+                if processes[-1].ending != "finished":
+                    break
+            last = processes[-1]
+            ended = preset.read([one.output for one in processes], "".join(one.errors for one in processes), brief)
+        else:
+            last = play(own.invocation(settings, brief, places.scratch))
+            ended = own.read(places.scratch, None if pipes else last.output)
+    run, run.seconds = ended.run, round(time.monotonic() - started, 3)
+    if last.ending == "cut":
         run.ending = "cut"
-    elif ending == "timeout" and run.ending != "outage":
+    elif last.ending == "timeout" and run.ending != "outage":
         run.ending, run.detail = "timeout", f"it did not finish in {brief.timeout:g} s"
-    elif ending == "crashed" and run.ending != "outage":
-        describe_crash(run, tree.process.returncode, errors)
+    elif last.ending == "crashed" and run.ending != "outage":
+        describe_crash(run, last.status, last.errors)
     return ended
 
 
-def _supervise(tree: Tree, pipes: ServePipes | None, timeout: float, halt: Halt) -> Ending:
+def _run(invocation: Invocation, pipes: ServePipes | None, deadline: float, halt: Halt, scratch: Path) -> _Finished:
+    with open(scratch / "out", "wb") as out, open(scratch / "err", "wb") as err:
+        stdin = subprocess.PIPE if pipes or invocation.messages else subprocess.DEVNULL
+        stdout = subprocess.PIPE if pipes else out
+        tree = Tree(invocation.command, invocation.env, invocation.folder, stdin=stdin, stdout=stdout, stderr=err)
+    process = tree.process
+
+    def talk() -> None:
+        if pipes and process.stdin and process.stdout:
+            pipes(process.stdout.fileno(), process.stdin.fileno())
+        elif process.stdin:
+            _feed(invocation, process, process.stdin, scratch / "out")
+
+    ending = _supervise(tree, talk, deadline - time.monotonic(), halt)
+    return _Finished(ending, process.returncode, tail(scratch / "out"), tail(scratch / "err", _ERRORS_READ))
+
+
+def _feed(invocation: Invocation, process: subprocess.Popen[bytes], stdin: IO[bytes], output: Path) -> None:
+    """A message goes in only when the turn before it has ended, or the client would take both for one."""
+    with contextlib.suppress(OSError), stdin:
+        for number, message in enumerate(invocation.messages):
+            while number and process.returncode is None and invocation.turns_in(tail(output)) < number:
+                time.sleep(_POLL_SECONDS)
+            unwritten = memoryview(message.encode())
+            while unwritten:
+                unwritten = unwritten[stdin.write(unwritten) :]
+
+
+def _supervise(tree: Tree, talk: Callable[[], None], timeout: float, halt: Halt) -> Ending:
     process, over = tree.process, threading.Event()
 
     def wait() -> None:
         process.wait()
         over.set()
 
-    threads = [threading.Thread(target=wait, daemon=True)]
-    if pipes and process.stdin and process.stdout:
-        ends = process.stdout.fileno(), process.stdin.fileno()
-        threads.append(threading.Thread(target=pipes, args=ends, daemon=True))
+    threads = [threading.Thread(target=work, daemon=True) for work in (wait, talk)]
     for thread in threads:
         thread.start()
     try:
@@ -102,36 +143,3 @@ def _supervise(tree: Tree, pipes: ServePipes | None, timeout: float, halt: Halt)
     if status is None:
         return "cut" if in_time else "timeout"
     return "crashed" if status else "finished"
-
-
-def _own(settings: Settings, brief: Brief, places: Places) -> Invocation:
-    scratch = places.scratch
-    first = next(iter(brief.urls.values()), "")
-    fills = {"{task.id}": brief.task, "{url}": first, "{task.prompt}": brief.prompt}
-    command = list(settings.command)
-    for mark, value in fills.items():
-        command = [word.replace(mark, value) for word in command]
-    env = {"DRIFTER_ANSWER_FILE": str(scratch / "answer"), "DRIFTER_REPORT_FILE": str(scratch / "report")}
-    env |= {"DRIFTER_PROMPT": brief.prompt} | ({"DRIFTER_DATE": brief.date} if brief.date else {})
-    if brief.urls:
-        env |= {f"{settings.env_var}_{'_'.join(words(name)).upper()}": url for name, url in brief.urls.items()}
-        env |= {settings.env_var: first, "DRIFTER_SERVERS": json.dumps(brief.urls)}
-    return Invocation([*command, *settings.args], env)
-
-
-def _read_own(scratch: Path, output: str | None) -> Ended:
-    try:
-        run = reported(json.loads(_text(scratch / "report") or "{}"))
-    except ValueError:
-        raise UsageError("The agent's DRIFTER_REPORT_FILE is not JSON. Write one JSON object to it.") from None
-    run.answer = _text(scratch / "answer") or run.answer or output
-    return Ended(run)
-
-
-def _text(path: Path, most: int = _OUTPUT_READ) -> str | None:
-    """Its end, if it is longer than that."""
-    if not path.exists():
-        return None
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - most))
-        return file.read(most).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")

@@ -14,11 +14,19 @@ from msgspec.structs import replace
 from drifter.agents.clients import Entry
 from drifter.agents.spans import Span, Steps, decode, locate
 from drifter.base.files import read_text
+from drifter.base.text import word_set
 from drifter.base.values import dig
 
 MARK = "--wired"
 _BEARER = "bearer_token_env_var"
-_HTTP_ONLY = ("oauth", "env_http_headers", "headersHelper", "authProviderType", "env", "env_vars", "args", "command")
+_HTTP_ONLY = word_set("oauth auth headersHelper authProviderType targetAudience env args command")
+# Codex refuses to start if a command's entry has any other key of a URL's.
+_SURVIVE_IN_CODEX = word_set(
+    """
+    url http_headers bearer_token_env_var enabled required enabled_tools disabled_tools tools omit_tools_from
+    startup_timeout_sec startup_timeout_ms tool_timeout_sec default_tools_approval_mode supports_parallel_tool_calls
+    """
+)
 Edit = tuple[slice, str]
 
 
@@ -27,8 +35,12 @@ def is_wired(entry: Entry) -> bool:
 
 
 def cannot_wire(entry: Entry) -> str | None:
-    extra = [key for key in _HTTP_ONLY if key in entry.fields] if entry.url_key else []
-    return entry.obstacle or (f"its `{extra[0]}` setting would be lost" if extra else None)
+    if entry.obstacle or entry.is_translated:
+        return entry.obstacle or "Drifter cannot edit entries of this form; put `drifter observe --` before its command"
+    for key in entry.fields if entry.url_key else ():
+        if key in _HTTP_ONLY or (entry.toml and key not in _SURVIVE_IN_CODEX):
+            return f"its `{key}` setting would be lost"
+    return None
 
 
 class _Text:

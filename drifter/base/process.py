@@ -26,9 +26,7 @@ def inherited_environment() -> dict[str, str]:
 def _start(command: Sequence[str], env: Mapping[str, str], cwd: Path | None, **options: Any) -> subprocess.Popen[bytes]:
     whole = inherited_environment() | dict(env)
     try:
-        return subprocess.Popen(
-            [_executable(command[0], whole), *command[1:]], env=whole, cwd=cwd, bufsize=0, **options
-        )
+        return subprocess.Popen(_command_line(command, whole), env=whole, cwd=cwd, bufsize=0, **options)
     except OSError as error:
         folder = f" in {cwd}" if cwd and not cwd.is_dir() else ""
         raise UsageError(
@@ -97,9 +95,12 @@ if sys.platform == "win32":
     import shutil
     from ctypes import wintypes
 
-    def _executable(name: str, env: Mapping[str, str]) -> str:
+    from drifter.base.batch import batch_line, is_batch_file
+
+    def _command_line(command: Sequence[str], env: Mapping[str, str]) -> Sequence[str]:
         """Windows looks only for `.exe` by itself, and `npx` is a `.cmd`."""
-        return shutil.which(name, path=env.get("PATH")) or name
+        found = [shutil.which(command[0], path=env.get("PATH")) or command[0], *command[1:]]
+        return batch_line(found) if is_batch_file(found[0]) else found
 
     def _guard(pid: int) -> Callable[[], None]:
         """Put the process in a job that Windows ends when its last handle, which is ours, closes."""
@@ -116,8 +117,8 @@ if sys.platform == "win32":
 
 else:
 
-    def _executable(name: str, env: Mapping[str, str]) -> str:
-        return name
+    def _command_line(command: Sequence[str], env: Mapping[str, str]) -> Sequence[str]:
+        return command
 
     def _guard(pid: int) -> Callable[[], None]:
         """A shell kills the group when its input closes, which happens even if Drifter is killed outright."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from drifter.base.errors import UsageError
 from drifter.base.process import Tree
 from drifter.config import locate
-from drifter.config.launch import Launch, given_launch, launch_of, plain_entry
+from drifter.config.launch import Launch, given_launch, launch_of, plain_entry, plain_rules
 from drifter.config.locate import Folders
 from drifter.record.observer import Observer
 from drifter.wire.relay import exit_as, relay
@@ -31,13 +31,15 @@ def _target(args: Namespace) -> tuple[Launch, Folders]:
     if args.command or args.url:
         launch = given_launch(args.server, args.command, args.url, args.header, args.bearer)
         with contextlib.suppress(UsageError):  # the server is known, so no mistake in the config may stop it
-            return launch, Folders.of(path, locate.read_raw(path)) if path else Folders.at(Path.cwd())
+            if path:
+                raw = locate.read_raw(path)
+                return launch._replace(rules=plain_rules(raw)), Folders.of(path, raw)
         return launch, Folders.at(path.parent if path else Path.cwd())
     if path is None:
         raise locate.missing()
     raw = locate.read_raw(path)
     if entry := plain_entry(raw, args.server):
-        return launch_of(entry, path.parent), Folders.of(path, raw)
+        return launch_of(entry, path.parent)._replace(rules=plain_rules(raw)), Folders.of(path, raw)
     from drifter.config.project import load
 
     project = load(args.config)

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from drifter.base.errors import UsageError
+from drifter.base.values import dig
+from drifter.privacy.rules import NO_RULES, Rules
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?}")
 _URL = re.compile(r"https?://([^\s/@]*@)?([\w.-]+|\[[\w:.]+])(:(?P<port>\d{1,5}))?([/?#]\S*)?$", re.IGNORECASE)
@@ -23,10 +25,12 @@ class Launch(NamedTuple):
     env: dict[str, str]
     headers: dict[str, str]
     cwd: Path | None
+    oauth: Mapping[str, str] = {}
+    rules: Rules = NO_RULES  # for what it says
 
     @property
     def settings(self) -> dict[str, str]:
-        return self.env | self.headers
+        return self.env | self.headers | dict(self.oauth)
 
 
 def expand(text: str, owner: str) -> str:
@@ -50,12 +54,12 @@ def launch_of(entry: Mapping[str, Any], root: Path) -> Launch:
     """A server runs in the project's folder unless `cwd` says otherwise."""
     owner = f"Server `{entry['name']}`"
     command = [expand(word, owner) for word in entry.get("command") or ()]
-    env, headers = (
+    env, headers, oauth = (
         {name: expand(value or "", owner) for name, value in (entry.get(key) or {}).items()}
-        for key in ("env", "headers")
+        for key in ("env", "headers", "oauth")
     )
     url = _checked(expand(entry.get("url") or "", owner), owner)
-    return Launch(entry["name"], command, url, env, headers, root / expand(entry.get("cwd") or ".", owner))
+    return Launch(entry["name"], command, url, env, headers, root / expand(entry.get("cwd") or ".", owner), oauth)
 
 
 def given_launch(
@@ -98,3 +102,9 @@ def plain_entry(raw: Any, name: str | None) -> dict[str, Any] | None:
         *(value for table in tables for value in table.values()),
     ]
     return entry if all(isinstance(text, str) for text in texts) else None
+
+
+def plain_rules(raw: Any) -> Rules:
+    """From a config that has not been checked."""
+    names, patterns = (dig(raw, "redact", key) for key in Rules._fields)
+    return Rules(*(tuple(map(str, found)) if isinstance(found, list) else () for found in (names, patterns)))

@@ -19,6 +19,20 @@ class Sandbox(Section):
     folder: Name
 
 
+class OAuth(Section):
+    """How Drifter is known to a login that has no dynamic registration: by a client's id, or a metadata document."""
+
+    issuer: str = ""
+    client_id: str = ""
+    client_secret: str = ""
+    metadata_url: str = ""
+    redirect_uri: str = ""
+
+    def __post_init__(self) -> None:
+        if self.client_id and not self.issuer:
+            raise ValueError("a `client_id` needs the `issuer` that gave it")
+
+
 class Server(Section):
     """An MCP server: a command on stdio, or the URL of a Streamable HTTP server."""
 
@@ -27,6 +41,7 @@ class Server(Section):
     url: str = ""
     env: dict[str, str | None] = {}
     headers: dict[str, str | None] = {}
+    oauth: OAuth | None = None
     cwd: str = ""
     reset: list[str] = []
     sandbox: Sandbox | bool = False

@@ -16,6 +16,7 @@ from drifter.config import locate
 from drifter.config.launch import Launch, launch_of
 from drifter.config.locate import Folders
 from drifter.config.model import Agent, Assertions, Calibration, Config, Sandbox, Server, Task
+from drifter.privacy.rules import Rules
 
 _HINTS = {
     "result_contains": "Use `result_has_keys` for what a tool returns, or `answer_matches` for the agent's answer.",
@@ -40,7 +41,11 @@ class Project(Struct):
         return servers[choose("server", name, servers, "--server")]
 
     def launch(self, name: str | None) -> Launch:
-        return launch_of(msgspec.to_builtins(self.server(name)), self.folders.root)
+        return launch_of(msgspec.to_builtins(self.server(name)), self.folders.root)._replace(rules=self.rules)
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(tuple(self.config.redact.names), tuple(self.config.redact.patterns))
 
     def task(self, name: str | None) -> Task:
         tasks = {task.id: task for task in self.config.tasks}

@@ -20,6 +20,7 @@ FEWEST_TASKS_FOR_A_FALL = 3  # failures in fewer are about those tasks, and not 
 EVIDENCE_TO_PASS = 3.2  # against "it fell by the margin". Nine good runs in a row give 9 * -ln(0.7) = 3.21
 EVIDENCE_TO_FAIL = 4.1  # against "the rates are equal", plus the logarithm of the number of comparisons
 FAILURES_THAT_NEED_A_BASELINE = 0.15  # a candidate that fails less often than this can pass by itself
+GAPS_THAT_BAR_A_PASS = 0.2  # the share of undecided runs at which even the most runs do not rule out the drop
 RUNS_WITHOUT_A_BASELINE = 18  # by then it would have, so it is time to see how the baseline does
 BROKEN_BELOW = 0.5  # a baseline that does the job no more often than this allows no pass
 BROKEN_FALSE_ALARMS = 0.02  # the chance of so many failures at that rate, below which the agent is called broken

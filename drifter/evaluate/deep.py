@@ -16,6 +16,7 @@ from drifter.evaluate.constants import (
     EVIDENCE_TO_FAIL,
     EVIDENCE_TO_PASS,
     FAILURES_THAT_NEED_A_BASELINE,
+    GAPS_THAT_BAR_A_PASS,
     RUNS_TO_JUDGE_A_BASELINE,
     RUNS_WITHOUT_A_BASELINE,
 )
@@ -66,9 +67,17 @@ def decide(baseline: Counts, candidate: Counts, rule: Rule, terms: Terms) -> Dec
     is_failing_outright = terms.is_recorded and baseline.failed == baseline.runs
     if _is_unsound(baseline, rule) and not is_failing_outright:
         return Decision("gaps" if baseline.undecided > baseline.failed else "unreliable")
-    if rule.adaptive and candidate.undecided >= rule.least and 2 * candidate.undecided > candidate.runs:
+    if rule.adaptive and _has_too_many_gaps(candidate, rule):
         return Decision("gaps")
     return _next_run(baseline, candidate, rule, terms)
+
+
+def _has_too_many_gaps(candidate: Counts, rule: Rule) -> bool:
+    """More runs would hardly make a pass, and filling the gaps takes none."""
+    undecided = candidate.undecided
+    if undecided > max(rule.least, candidate.failed) and undecided >= GAPS_THAT_BAR_A_PASS * candidate.runs:
+        return True
+    return undecided >= rule.least and 2 * undecided > candidate.runs
 
 
 def _holds(baseline: Counts, candidate: Counts, rule: Rule, terms: Terms) -> bool:

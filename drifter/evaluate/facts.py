@@ -22,6 +22,7 @@ from drifter.evaluate.mentions import FILLERS, Kind, Mention, Text
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s|(?<=\d[.!?])\s(?=[A-Z])|(?<!:)\n\s*\n|[。!?]")
 _ASIDE = re.compile(r"\([^()]*\)")
 _LONGEST_NUMBER = 9  # digits. One that is longer, and that no tool gave, is a timestamp or a random id
+_SHORT_TIMES = ("s", "ms", "sec", "secs", "seconds")
 Slot = tuple[str, str]
 
 
@@ -69,7 +70,11 @@ def facts_in(sample: Sample) -> list[Mention]:
 
 
 def _may_be_worked_out(value: Mention) -> bool:
-    return value.kind == "verdict" or (value.kind == "number" and len(value.key.partition(".")[0]) <= _LONGEST_NUMBER)
+    if value.kind != "number":
+        return value.kind == "verdict"
+    whole, point, _ = value.key.partition(".")
+    is_a_stopwatch = bool(point) and value.after in _SHORT_TIMES  # as in "Done in 1.3 s"
+    return len(whole) <= _LONGEST_NUMBER and not is_a_stopwatch
 
 
 def learn(

@@ -1,6 +1,7 @@
 """Runs an agent once against some servers, over whichever transport it takes."""
 
 import contextlib
+import os
 import secrets
 import threading
 from collections.abc import Iterator, Mapping
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from drifter.agents.brief import Brief, Ended, Places
-from drifter.agents.launch import check_program, launch
+from drifter.agents.launch import PRESETS, check_program, launch
 from drifter.base.errors import UsageError
 from drifter.base.files import private_folder
 from drifter.base.halt import Halt
@@ -21,6 +22,7 @@ from drifter.config.launch import expand
 from drifter.config.locate import Folders
 from drifter.config.model import Agent
 from drifter.experiment.function import Function, Job, call_function, load_function
+from drifter.wire.annotate import with_tool_meta
 from drifter.wire.peer import Connect, serve_pipes
 
 if TYPE_CHECKING:
@@ -49,6 +51,16 @@ def check_agent(agent: AnyAgent, folder: Path, servers: list[str]) -> None:
         )
 
 
+def past_the_proxy(env: Mapping[str, str]) -> dict[str, str]:
+    """The variables that keep a client from sending Drifter's loopback URLs to the user's HTTP proxy."""
+    if not any(env.get(name) or env.get(name.upper()) for name in ("http_proxy", "https_proxy", "all_proxy")):
+        return {}
+    hosts = [host.strip() for name in ("NO_PROXY", "no_proxy") for host in env.get(name, "").split(",")]
+    if "*" in hosts:
+        return {}
+    return dict.fromkeys(("NO_PROXY", "no_proxy"), ",".join(dict.fromkeys(filter(None, [*hosts, "127.0.0.1"]))))
+
+
 class Harness(contextlib.ExitStack):
     def __init__(self, folders: Folders) -> None:
         super().__init__()
@@ -61,6 +73,9 @@ class Harness(contextlib.ExitStack):
     def play(self, agent: AnyAgent, brief: Brief, servers: Mapping[str, Connect], halt: Halt | None = None) -> Ended:
         """`halt` ends this run alone."""
         halt = halt or self.halt
+        if isinstance(agent, Agent) and agent.preset:
+            meta = PRESETS[agent.preset].TOOL_META
+            servers = {name: with_tool_meta(connect, meta) for name, connect in servers.items()}
         with contextlib.ExitStack() as stack:
             listen = cache(lambda: stack.enter_context(self.offering(servers)))
             if not isinstance(agent, Agent) or agent.function:
@@ -84,6 +99,7 @@ class Harness(contextlib.ExitStack):
         from drifter.wire.listener import Listener
 
         with self._lock:
+            os.environ.update(past_the_proxy(os.environ))
             listener = self._listener = self._listener or self.enter_context(Listener())
         paths = {name: secrets.token_hex(12) for name in servers}
         gateways = {paths[name]: Gateway(connect) for name, connect in servers.items()}

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from drifter.agents.events import events_in
+from drifter.agents.output import events_in
 from drifter.base.errors import UsageError
 from drifter.base.files import private_opener
 from drifter.base.halt import Halt

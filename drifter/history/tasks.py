@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from drifter.agents.events import client_name
+from drifter.agents.output import client_name
 from drifter.base import embedded
 from drifter.base.errors import UsageError
 from drifter.base.files import write_atomically

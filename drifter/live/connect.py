@@ -22,7 +22,7 @@ class _Log:
 
     @cached_property
     def _redactor(self) -> Redactor:
-        return Redactor.for_server(self._launch.settings, self._launch.command)
+        return Redactor.for_server(self._launch.settings, self._launch.command, self._launch.rules)
 
     def __call__(self, data: bytes) -> None:
         line = data.decode(errors="replace").rstrip()
@@ -35,7 +35,7 @@ def connector(launch: Launch, stderr: Stderr = "dropped") -> Connect:
     if launch.url:
         from drifter.wire.remote import Remote
 
-        return lambda emit: Remote(launch.url, launch.headers, emit)
+        return lambda emit: Remote(launch.url, launch.headers, emit, launch.oauth)
     sink = {"labelled": subprocess.PIPE, "passed on": None, "dropped": subprocess.DEVNULL}[stderr]
 
     def start(emit: Emit) -> Child:

@@ -14,6 +14,7 @@ from drifter.privacy import formats, labels, marks, syntax, tables
 from drifter.privacy.known import Known, secrets_given
 from drifter.privacy.labels import Strength
 from drifter.privacy.marks import REDACTED
+from drifter.privacy.rules import NO_RULES, Rules
 
 # In {"name": "API_TOKEN", "value": …}, or a call that types `text` into an `element`.
 _NAMING = word_set("name key label element field selector placeholder header variable parameterkey setting")
@@ -23,13 +24,6 @@ _PLURALS = word_set("secret password credential token")  # under these, even a p
 _OF_A_SCHEMA = ("default", "const", "example", "examples")
 
 
-class Rules(NamedTuple):
-    """The user's own."""
-
-    names: tuple[str, ...] = ()
-    patterns: tuple[str, ...] = ()
-
-
 class _Label(NamedTuple):
     text: str = ""
     strength: Strength = Strength.NONE
@@ -37,7 +31,6 @@ class _Label(NamedTuple):
 
 
 _NO_LABEL = _Label()
-NO_RULES = Rules()
 
 
 class Redactor:

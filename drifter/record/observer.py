@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from drifter.base.files import private_folder
 from drifter.base.text import say
+from drifter.privacy.rules import Rules
 from drifter.wire.tap import Exchange
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ class Server(Protocol):
     def settings(self) -> Mapping[str, str]: ...
     @property
     def command(self) -> Sequence[str]: ...
+    @property
+    def rules(self) -> Rules: ...
 
 
 class Folders(Protocol):
@@ -118,5 +121,5 @@ class Observer:
         self._root.stat()  # a project that has moved must not be made again in its old place
         if self._store in self._runs.parents:
             private_folder(self._store)
-        redactor = Redactor.for_server(self._server.settings, self._server.command)
+        redactor = Redactor.for_server(self._server.settings, self._server.command, self._server.rules)
         return Shaper(load_key(self._store, create=True), Scrubber(str(self._root), redactor))

@@ -65,4 +65,7 @@ def _wired_to(entry: Entry) -> Path | None:
 def _drifter() -> list[str]:
     """By its full path, since a client may start servers with a bare PATH."""
     script = which("drifter", path=sysconfig.get_path("scripts"))
-    return [script] if script else [sys.executable, "-P", "-m", "drifter"]
+    # Under a path with a space, the script starts through /bin/sh, which drops variables such as `X-Api-Key`.
+    if script and not Path(script).read_bytes().startswith(b"#!/bin/sh"):
+        return [script]
+    return [sys.executable, "-P", "-m", "drifter"]

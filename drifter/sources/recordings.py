@@ -16,7 +16,7 @@ from drifter.config.project import Project
 from drifter.fixture.model import Fixture
 from drifter.fixture.reading import read_fixture
 from drifter.privacy.known import secrets_given
-from drifter.privacy.redactor import Redactor, Rules
+from drifter.privacy.redactor import Redactor
 from drifter.replay.gather import Gathered, gather
 from drifter.replay.library import Library, Overrides
 from drifter.sources.fixtures import is_hidden
@@ -45,11 +45,7 @@ def scrubber_of(project: Project, also: Launch | None = None) -> Scrubber:
             secrets |= secrets_given(launch.settings, launch.command)
         except UsageError:  # a variable that is not set holds no secret, and replay does not need it
             secrets |= secrets_given({name: value or "" for name, value in (server.env | server.headers).items()})
-    return Scrubber(str(project.folders.root), Redactor(secrets, rules_of(project)))
-
-
-def rules_of(project: Project) -> Rules:
-    return Rules(tuple(project.config.redact.names), tuple(project.config.redact.patterns))
+    return Scrubber(str(project.folders.root), Redactor(secrets, project.rules))
 
 
 class Sources(Struct):

@@ -30,14 +30,14 @@ def launch_from(source: str, project: Project, server: str | None) -> Launch | N
     if source.startswith(("http://", "https://")):
         # Headers hold credentials, which go to no other host than the one that they are for.
         headers = old.headers if urlsplit(old.url)[:2] == urlsplit(source)[:2] else {}
-        return Launch(name, [], source, {}, headers, None)
+        return Launch(name, [], source, {}, headers, None, rules=project.rules)
     try:
         command = shlex.split(source if os.name == "posix" else source.replace("\\", "\\\\")) or [""]
     except ValueError as error:
         shown = scrubber_of(project).redactor.text(source)
         raise UsageError(f"`{shown}` is neither a file nor a command ({error}).") from None
     has_own_folder = is_known and bool(project.server(server).cwd)
-    return Launch(name, command, "", old.env, {}, old.cwd if has_own_folder else None)
+    return Launch(name, command, "", old.env, {}, old.cwd if has_own_folder else None, rules=project.rules)
 
 
 def manifest_from(source: str, project: Project, server: str | None = None, capabilities: Json = {}) -> Manifest:

@@ -56,7 +56,8 @@ class Events(Body):
         super().__init__(limit)
         self._lines = Lines(limit)
         self._after_cr = False
-        self.last_id: str | None = None
+        self.last_id: str | None = None  # of the last whole event, so that one which was cut off is sent again
+        self._coming_id: str | None = None
         self.retry_seconds = 1.0
 
     def feed(self, chunk: bytes) -> list[bytes]:
@@ -68,10 +69,11 @@ class Events(Body):
             value = value.removeprefix(b" ")
             if not line:
                 events.append(self._take()[1:])
+                self.last_id = self._coming_id
             elif name == b"data":
                 self._hold(b"\n" + value)
-            elif name == b"id":
-                self.last_id = value.decode(errors="replace")
+            elif name == b"id" and b"\0" not in value:
+                self._coming_id = value.decode(errors="replace")
             elif name == b"retry" and value.isdigit():
                 self.retry_seconds = min(int(value[:9]) / 1000, 60)
         self.overflowed |= self._lines.overflowed
@@ -80,5 +82,6 @@ class Events(Body):
     def continued(self) -> "Events":
         """A parser for the connection that resumes this stream, without any half-received event."""
         fresh = Events(self._limit)
-        fresh.last_id, fresh.retry_seconds = self.last_id, self.retry_seconds
+        fresh.last_id = fresh._coming_id = self.last_id
+        fresh.retry_seconds = self.retry_seconds
         return fresh

@@ -16,6 +16,8 @@ from drifter.wire.listener import Request
 from drifter.wire.peer import Connect
 
 IDLE_SECONDS = 1800
+HEARTBEAT_SECONDS = 20  # clients give up on a response that has sent nothing for a minute
+_HEARTBEAT = b": working\n\n"
 _EVENT_STREAM = [(b"content-type", b"text/event-stream"), (b"cache-control", b"no-cache")]
 _MODERN_STATUS = {rpc.UNKNOWN_METHOD: 404, rpc.MISSING_CAPABILITY: 400, rpc.UNSUPPORTED_VERSION: 400}
 
@@ -184,15 +186,16 @@ class Gateway:
         replies: list[Json] = []
         streaming = False
         while len(replies) < wanted:
-            message = await waiter.inbox.get()
-            if "method" in message and not streaming:
+            message = await _next(waiter.inbox)
+            is_a_reply = message is not None and "method" not in message
+            if not (is_a_reply or streaming):
                 streaming = True
                 await request.start(200, headers + _EVENT_STREAM)
                 await request.write(b"".join(map(_event, replies)))
-            if "method" not in message:
+            if message is not None and is_a_reply:
                 replies.append(message)
             if streaming:
-                await request.write(_event(message))
+                await request.write(_HEARTBEAT if message is None else _event(message))
         if streaming:
             await request.write(b"", last=True)
         elif not replies:
@@ -213,6 +216,14 @@ class Gateway:
         finally:
             if link.stream is waiter:
                 link.stream = None
+
+
+async def _next(inbox: asyncio.Queue[Json]) -> Json | None:
+    """None when it is time for a heartbeat."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(HEARTBEAT_SECONDS):
+            return await inbox.get()
+    return None
 
 
 def _event(message: Json) -> bytes:

@@ -8,10 +8,12 @@ from typing import Any
 
 import httpx2
 
+from drifter.base.errors import UsageError
 from drifter.base.values import Json, part
 from drifter.wire import message as rpc
 from drifter.wire.framing import Body, Events
 from drifter.wire.headers import PROTOCOL, SESSION, Mirror
+from drifter.wire.login import browser_login
 from drifter.wire.peer import Emit
 from drifter.wire.reverse import http_client, same_origin
 
@@ -20,8 +22,8 @@ _RESUMPTIONS = 3  # in a row that bring nothing new
 
 
 class Remote:
-    def __init__(self, url: str, headers: Mapping[str, str], emit: Emit) -> None:
-        self._url, self._emit = httpx2.URL(url), emit
+    def __init__(self, url: str, headers: Mapping[str, str], emit: Emit, oauth: Mapping[str, str] = {}) -> None:
+        self._url, self._emit, self._oauth = httpx2.URL(url), emit, oauth
         self._headers = {name.lower(): value for name, value in headers.items()}
         self._client, self._mirror = http_client(), Mirror()
         self._auth: httpx2.Auth | None = None
@@ -96,6 +98,8 @@ class Remote:
         """Whatever goes wrong, a request gets an answer."""
         try:
             answer = await self._post(message, data)
+        except UsageError as error:
+            answer = rpc.failure(message, rpc.UNREACHABLE, str(error))
         except Exception as error:
             answer = rpc.failure(message, rpc.UNREACHABLE, f"The server cannot be reached: {type(error).__name__}")
         if answer and rpc.is_request(message):
@@ -182,7 +186,7 @@ class Remote:
             if moved and same_origin(moved.url, self._url):
                 self._url = moved.url
             elif response.status_code == 401 and not auth and "authorization" not in headers and verb == "POST":
-                self._auth = self._auth or _browser_login(str(self._url))
+                self._auth = self._auth or browser_login(str(self._url), self._oauth)
             else:
                 break
             await response.aclose()
@@ -202,12 +206,3 @@ async def _frames(response: httpx2.Response, events: Events) -> AsyncIterator[by
                 yield data
         for data in frames.feed(b""):
             yield data
-
-
-def _browser_login(url: str) -> httpx2.Auth:
-    """Tokens are kept with the user's own data, for them alone, and never in the project."""
-    from mcp.client.oauth import BrowserAuth, FileOAuthStore
-    from platformdirs import user_data_path
-
-    store = FileOAuthStore(user_data_path("drifter") / "oauth", encryption_key=None)
-    return BrowserAuth("Drifter", store=store).for_server(url)

@@ -85,7 +85,8 @@ class ReverseProxy:
         exchange.framing = {True: "body", False: "events" if streams else "body"}
         exchange.compression[True] = request.headers.get("content-encoding", "")
         exchange.compression[False] = headers.get("content-encoding", "")
-        if request.body:
+        is_sent_again = response is not None and response.has_redirect_location
+        if request.body and not is_sent_again:
             self._tap(exchange, True, request.body)
         self._tap(exchange, True, b"")
         if response is None:
