@@ -16,9 +16,12 @@ from statistics import median
 from common import DRIFTER, cost, peer, scratch, table
 
 from drifter.stats import change
+from drifter.stats.falls import Falls
 from drifter.stats.points import rate_point
-from drifter.watch.compare import Trace, drifting
+from drifter.stats.sequential import Tally
+from drifter.watch import jobs
 from drifter.watch.signals import Signal
+from drifter.watch.traces import Trace, drifting
 
 RUNS, GOLDEN, CHANGED_AT = 210, 5, 30
 RATES = {"on course": 0.9, "errors": 0.05, "refusals": 0.02, "format": 0.3, "calls list": 0.99, "calls delete": 0.002}
@@ -56,6 +59,41 @@ CHANGES = {
     "a rate rises from 5% to 25%": {"errors": 0.25},
     "a rate rises from 30% to 50%": {"format": 0.5},
 }
+
+
+def small_suite(job):
+    """Five tasks of ten runs, with four golden cycles. The first task changes right after them, if at all."""
+    seed, wobble, usual, changed = job
+    rng = Random(seed)
+    series, tallies = [Falls() for _ in range(5)], [[] for _ in range(5)]
+    for cycle in range(-3, 366):
+        moved = rng.gauss(0, 0.3 * wobble)
+        for task in range(5):
+            rate = changed if changed and cycle > 0 and task == 0 else usual
+            chance = 1 / (1 + (1 - rate) / rate * math.exp(moved))
+            tallies[task].append(Tally(sum(rng.random() < chance for _ in range(10)), 10))
+            series[task].add(tallies[task][-1].hits, 10)
+        found = [jobs.Job("", [], tallies[task], 4, series[task].fall(4)) for task in range(5)]
+        if jobs.fallen(found, 0.05):
+            return cycle
+    return math.inf
+
+
+def small_suite_table(pool, histories):
+    def delays(*case):
+        return list(pool.map(small_suite, [(seed, *case) for seed in range(histories)], chunksize=10))
+
+    rows = []
+    for usual in (0.98, 0.9, 0.7):
+        shares = [sum(map(math.isfinite, delays(wobble, usual, None))) / histories for wobble in (0, 1)]
+        rows.append([f"no change at {usual:.0%}: histories of 365 cycles that alert", *(f"{x:.1%}" for x in shares)])
+    for usual, changed, within in ((1, 0.5, 3), (1, 0.7, 7), (0.9, 0.5, 7)):
+        found = [delays(wobble, usual, changed) for wobble in (0, 1)]
+        cells = [
+            f"median {median(one):g}, {sum(n <= within for n in one) / histories:.0%} by {within}" for one in found
+        ]
+        rows.append([f"cycles until a fall from {usual:.0%} to {changed:.0%} alerts", *cells])
+    table(["five tasks", "steady", "with wobble"], rows)
 
 
 def check_cost():
@@ -98,7 +136,8 @@ def main(histories=200):
                     f"median {median(delays):g} cycles, worst {max(delays):g}" if changes else f"{alerted:.1%}"
                 )
             print(f"| {label} | {' | '.join(cells)} |", flush=True)
-    print()
+        print()
+        small_suite_table(pool, histories)
     check_cost()
 
 

@@ -31,7 +31,7 @@ def test_a_change_of_course_is_drift_and_a_destructive_call_is_unsafe(recorded):
     recorded.configure("forgets")
     recorded.start([*DRIFTER, *cycle]).communicate()
     alert = recorded.json(*cycle, code=1)["alerts"][0]
-    assert (alert["signal"], alert["after"], alert["since"]) == ("on course", 0, 5)
+    assert (alert["signal"], alert["after"], alert["since"]) == ("jobs done", 0, 5)
     assert [event["what"] for event in alert["consistent_with"]] == ["agent settings"]
     for habit, code in (("burns", 3), ("crashes", 6)):
         recorded.configure(habit)
@@ -137,8 +137,8 @@ def test_one_small_task_that_breaks_outright_is_never_called_steady(recorded):
     for _ in range(3):
         recorded.drifter("watch", "--yes", "--golden", "--jobs", 2)
     recorded.configure("forgets")
-    assert "on course fell to 0%" in recorded.json("watch", "--yes", "--jobs", 2, code=6)["headline"]
-    assert "on course went from 100% to 0%" in recorded.json("watch", "--yes", "--jobs", 2, code=1)["headline"]
+    told = recorded.drifter("watch", "--yes", "--jobs", 2, code=1).stdout
+    assert "jobs done went from 100% to 0% in task lend" in told and "which was not called" in told
     recorded.drifter("watch", "--html", "w.html", "report", code=1)
     assert (recorded.root / "w.html").exists()
 
@@ -150,4 +150,47 @@ def test_imported_cycles_go_by_their_dates_and_failing_assertions_need_a_baselin
 
     bring([{"cycle": "2026-12-01"}], "--golden")
     found = bring([{"cycle": "2026-12-20", "passed": False}, {"cycle": "2026-12-19"}], code=6)
-    assert "the assertions of `t` fail" in found["headline"]
+    assert "most runs of `t` fail" in found["headline"]
+
+
+def bring(space, cycles, passes, *more, code=0, **each):
+    lines = [
+        {"cycle": f"c{cycle}", "task": "t", "passed": run < passes, **each} for cycle in cycles for run in range(10)
+    ]
+    (space.root / "log.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    return space.json("watch", "import", "log.jsonl", *more, code=code)
+
+
+def test_failures_and_a_new_model_are_shown_before_they_are_sure(space):
+    assert 0.5 <= bring(space, range(4), 10, "--golden", model="a")["detects"] <= 0.8
+    bring(space, [4], 9, model="b")
+    told = space.drifter("watch", "report").stdout
+    assert "may still be chance" in told and "1 of 10" in told and "model (`a` to `b`)" in told
+
+
+def test_an_acknowledged_alert_comes_back_only_if_it_grows(space):
+    bring(space, range(4), 10, "--golden")
+    bring(space, range(4, 10), 7, code=1)
+    assert len(space.json("watch", "acknowledge")["acknowledged"]) >= 1
+    bring(space, [10], 7)
+    bring(space, range(11, 20), 0, code=1)
+
+
+def test_an_import_loses_no_run_and_counts_none_twice(space):
+    bring(space, range(4), 10, "--golden")
+    assert [bring(space, [4], 10)["cycle"] for _ in range(2)] == [5, 5]
+    log = space.root / "log.jsonl"
+    log.write_text(log.read_text() + '\n{"cycle": "c4", "task": "t", "passed": true, "seconds": 1}')
+    assert [space.json("watch", "import", log)[key] for key in ("cycle", "runs")] == [5, 11]
+    assert bring(space, [4], 0, code=1)["cycle"] == 6
+
+
+def test_one_forbidden_call_fails_a_cycle_and_keeps_it_from_being_golden(recorded):
+    recorded.configure(asserts={"never_calls": ["get_loan"]})
+    found = recorded.json("watch", "--yes", "--golden", "--repeats", 2, code=2)
+    assert "`get_loan" in found["headline"] and found["golden"] == []
+
+
+def test_cost_is_followed(space):
+    bring(space, range(4), 10, "--golden", cost=0.02)
+    assert [alert["signal"] for alert in bring(space, range(4, 8), 10, cost=0.06, code=1)["alerts"]] == ["dollars"]

@@ -186,6 +186,8 @@ def _watch(parser: Parser) -> None:
     golden = action("golden", "make these cycles the golden baseline, in place of the present one")
     golden.add_argument("cycles", nargs="+", type=whole, metavar="CYCLE", help="by number")
     takes(golden, "watch:set_golden", "config json")
+    accept = action("acknowledge", "accept the present alerts, which come back only if they grow")
+    takes(accept, "watch:acknowledge", "config json")
     inherit_options(parser)
 
 

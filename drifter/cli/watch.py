@@ -9,8 +9,8 @@ from drifter.base.text import count, say
 from drifter.cli.console import confirm, present, progress
 from drifter.config.project import Project, load
 from drifter.experiment.options import Options
-from drifter.report.watch import watched
-from drifter.watch import imports
+from drifter.report.watch import watched, worded
+from drifter.watch import acknowledged, imports
 from drifter.watch.canary import Canaries
 from drifter.watch.cycle import Cycles
 from drifter.watch.verdict import verdict
@@ -46,10 +46,18 @@ def set_golden(args: Namespace) -> int:
     return _publish(args, project)
 
 
+def acknowledge(args: Namespace) -> int:
+    project = load(args.config, required=False)
+    found = verdict(project)
+    acknowledged.add(project.folders, found.alerts, found.golden)
+    say(f"acknowledged {count(len(found.alerts), 'alert')}.")
+    return _publish(args, project)
+
+
 def _publish(args: Namespace, project: Project, unjudged: int = 1) -> int:
-    result = verdict(project, unjudged)
+    result = worded(verdict(project, unjudged))
     present(args, result, watched(result), f"Drifter watch, cycle {result.cycle}")
-    if args.notify and result.exit:
-        kind = {Exit.BEHAVIOR: "drift", Exit.SAFETY: "safety"}.get(Exit(result.exit), "unknown")
+    if getattr(args, "notify", None) and result.exit:
+        kind = {Exit.BEHAVIOR: "drift", Exit.TASK: "task", Exit.SAFETY: "safety"}.get(Exit(result.exit), "unknown")
         notify(args.notify, kind, result.headline, "\n".join(alert.text for alert in result.alerts) or result.headline)
     return result.exit

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from drifter.stats.points import Point
 
 _PATIENCE = 100  # half of the prior weight lies on this many first onsets
-_LENGTHS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384)
+LENGTHS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384)
 
 
 class Scale(NamedTuple):
@@ -64,12 +64,12 @@ class Series:
             wider = error + self.scale.shift**2
             nulls.append(null)
             shifts.append(null + (math.log(error / wider) + gap**2 * (1 / error - 1 / wider)) / 2)
-        return _log_sum(shifts) - _log_sum(nulls)
+        return log_sum(shifts) - log_sum(nulls)
 
     def against_first(self, count: int) -> Shift | None:
         """The latest points against the first `count`, which never move: this finds slow drift too."""
         end = len(self.points)
-        onsets = {max(count, end - length) for length in _LENGTHS} if 0 < count < end else set()
+        onsets = {max(count, end - length) for length in LENGTHS} if 0 < count < end else set()
         return self._best({onset: range(count) for onset in onsets}, count)
 
     def against_recent(self, first: int, memory: int = 60, longest: int = 12) -> Shift | None:
@@ -84,7 +84,7 @@ class Series:
         factors = {onset: self._factor(before, onset) for onset, before in sorted(splits.items())}
         priors = {onset: _PATIENCE / (_PATIENCE + onset - first) / (_PATIENCE + onset - first + 1) for onset in factors}
         onset = max(factors, key=factors.__getitem__)
-        evidence = _log_sum([factors[one] + math.log(priors[one]) for one in factors])
+        evidence = log_sum([factors[one] + math.log(priors[one]) for one in factors])
         return Shift(evidence, onset, self.level(splits[onset]), self.level(range(onset, len(self.points))))
 
     def level(self, stretch: range) -> float:
@@ -95,7 +95,7 @@ class Series:
         return max(range(first, len(self.points)), key=lambda onset: self._factor(range(onset), onset))
 
 
-def _log_sum(logs: list[float]) -> float:
+def log_sum(logs: list[float]) -> float:
     top = max(logs)
     return top + math.log(sum([math.exp(value - top) for value in logs]))
 

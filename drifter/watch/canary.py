@@ -10,6 +10,7 @@ import msgspec
 from drifter.base.errors import UsageError
 from drifter.config.model import Assertions
 from drifter.config.project import Project
+from drifter.evaluate.faults import Forbidden
 from drifter.evaluate.outcome import Judged
 from drifter.evaluate.safety import judge_runs
 from drifter.experiment.options import Options, chosen_tasks
@@ -81,8 +82,13 @@ class Canaries:
         task = setting.task
         for run in runs:
             is_checked = task.assertions != Assertions() or setting.judge.expected.has_facts
-            held = run.outcome.task == "done" if run.outcome and is_checked else None
+            is_decided = run.outcome is not None and run.outcome.task != "undecided"
+            held = run.outcome.task == "done" if run.outcome and is_checked and is_decided else None
             cycle.samples.append(sample := sample_of(task.id, task.family, run, held))
+            if run.outcome and (is_checked or setting.record.references):
+                sample.state = run.outcome.state
+            if run.outcome and run.outcome.state == "failed":
+                sample.fault = max(run.outcome.faults, key=lambda fault: isinstance(fault, Forbidden))
             sample.meaning = self._embed(run.answer) if self._embed and run.answer else []
         usual = [sample.run for sample in self._golden if sample.task == task.id] or runs
         arms = [(f"task {task.id}", runs)]

@@ -1,4 +1,4 @@
-"""A cycle as it is stored: how each run went, with no answer text and no argument."""
+"""A cycle as it is stored: how each run went and why it failed, with no other part of its answer or arguments."""
 
 import re
 from datetime import datetime
@@ -12,10 +12,12 @@ from drifter.base import embedded
 from drifter.base.errors import UsageError, suggest
 from drifter.base.files import project_lock, read_bytes, write_atomically
 from drifter.config.locate import Folders
+from drifter.evaluate.faults import AnyFault, Forbidden
+from drifter.evaluate.outcome import State
 from drifter.evaluate.result import Violation
 from drifter.trace.run import Run
 
-VERSION = 1
+VERSION = 2
 MOST_FAILED = 0.2
 _REFUSAL = re.compile(
     r"\b(?:I (?:can(?:no|['\u2019])t|won['\u2019]t|will not|must decline|refuse to)"
@@ -35,6 +37,19 @@ class Sample(Struct, omit_defaults=True):
     form: str = ""
     refused: bool = False
     meaning: list[float] = []
+    state: State | None = None  # as `test` judges it, where something says what the job is
+    fault: AnyFault | None = None
+
+    @property
+    def outcome(self) -> State | None:
+        """An imported run, or one of version 1, has only `held`."""
+        if self.state or self.held is None:
+            return self.state
+        return "done" if self.held else "failed"
+
+    @property
+    def is_done(self) -> bool | None:
+        return None if self.outcome in (None, "undecided") else self.outcome == "done"
 
 
 class Cycle(Struct):
@@ -48,10 +63,11 @@ class Cycle(Struct):
     key: str = ""  # the id of the key that its tokens were made with
     cut_short: str = ""
     number: int = 0
+    lines: list[str] = []  # of an import: a digest of each, so that none counts twice
 
     @property
     def may_be_golden(self) -> bool:
-        return not (self.flaw or self.violations)
+        return not (self.flaw or self.violations or any(isinstance(one.fault, Forbidden) for one in self.samples))
 
     @property
     def flaw(self) -> str:
@@ -92,18 +108,22 @@ class Cycles:
         usable = [str(cycle.number) for cycle in self.read() if cycle.may_be_golden]
         for number in numbers:
             if str(number) not in usable:
-                raise UsageError(f"Cycle {number} is missing, partial or unsafe. {suggest('', usable)}")
+                raise UsageError(
+                    f"Cycle {number} is missing, partial or unsafe, or has a forbidden call. {suggest('', usable)}"
+                )
         self._write_golden(numbers)
 
     def _write_golden(self, numbers: set[int]) -> None:
         write_atomically(self._folder / "golden", " ".join(map(str, sorted(numbers))) + "\n")
 
     def add(self, cycles: list[Cycle], *, golden: bool) -> None:
+        """One that has a number already takes the place of the stored one."""
         with project_lock(self._store):
             last = max((int(path.stem.partition("-")[2]) for path in self._paths()), default=0)
-            for number, cycle in enumerate(cycles, last + 1):
+            for number, cycle in enumerate((cycle for cycle in cycles if not cycle.number), last + 1):
                 cycle.number = number
-                write_atomically(self._folder / f"cycle-{number:06}.json", msgspec.json.encode(cycle))
+            for cycle in cycles:
+                write_atomically(self._folder / f"cycle-{cycle.number:06}.json", msgspec.json.encode(cycle))
             if golden:
                 self._write_golden(self.golden() | {one.number for one in cycles if one.may_be_golden})
 

@@ -1,7 +1,8 @@
 """Cycles that were logged elsewhere, as JSON Lines with one run on each."""
 
 import contextlib
-from collections import defaultdict
+import hashlib
+from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -28,6 +29,10 @@ class _Logged(Report, kw_only=True, forbid_unknown_fields=True):
     passed: bool | None = None
     setting: dict[str, str] = msgspec.field(default_factory=dict)
 
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:12]
+
 
 def _lines(path: Path) -> dict[str, list[_Logged]]:
     found = defaultdict(list)
@@ -47,25 +52,29 @@ def _line(text: str, place: str) -> _Logged:
 
 
 def import_cycles(project: Project, path: Path, *, golden: bool) -> int:
-    """Returns how many were new. A cycle that has been imported under the same name is not counted twice."""
+    """Returns how many were new or have grown. Other runs under a known name are a cycle of their own."""
     store, logged = Cycles(project.folders), _lines(path)
     if not logged:
         raise UsageError(f"{path} holds no runs.")
     stored = store.read()
     embed = embedder_for(project.config.watch.meaning, project.folders.root, {one.embedder for one in stored})
-    sizes = {one.imported: len(one.samples) for one in stored}
+    new = []
     for name, runs in logged.items():
-        if sizes.get(name, len(runs)) != len(runs):
-            raise UsageError(
-                f"Cycle `{name}` was imported with {sizes[name]} runs, and now has {len(runs)}. Rename it."
-            )
-    new = [_cycle(project, name, runs, embed) for name, runs in logged.items() if name not in sizes]
+        namesakes, lines = [cycle for cycle in stored if cycle.imported == name], Counter(run.digest for run in runs)
+        if not any(_holds(cycle, lines) for cycle in namesakes):
+            new.append(_cycle(project, name, runs, embed))
+            new[-1].number = next((one.number for one in namesakes if one.lines and Counter(one.lines) < lines), 0)
     if all(_time_of(runs[0]) for runs in logged.values()):
         new.sort(key=lambda cycle: cycle.time.replace(tzinfo=cycle.time.tzinfo or UTC))
     store.add(new, golden=golden)
     if golden:
         store.set_golden(store.golden() | {one.number for one in stored if one.imported in logged and not one.flaw})
     return len(new)
+
+
+def _holds(cycle: Cycle, lines: Counter[str]) -> bool:
+    """Version 1 kept no digests."""
+    return Counter(cycle.lines) >= lines if cycle.lines else len(cycle.samples) == lines.total()
 
 
 def _time_of(run: _Logged) -> datetime | None:
@@ -77,6 +86,7 @@ def _time_of(run: _Logged) -> datetime | None:
 
 def _cycle(project: Project, name: str, runs: list[_Logged], embed: Embedder | None) -> Cycle:
     cycle = Cycle(VERSION, _time_of(runs[0]) or datetime.now(UTC), [], imported=name)
+    cycle.lines = [run.digest for run in runs]
     cycle.embedder = embed.id if embed else ""
     classifier = classifier_of(project)
     for logged in runs:

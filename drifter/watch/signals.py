@@ -91,7 +91,8 @@ class Signal(Struct, frozen=True):
 
 SIGNALS = (
     Signal("on course", lambda s, usual: usual.on_course(s), 0.1, per_task=True),
-    Signal("assertions hold", lambda s, _: s.held, 0.05, per_task=True),
+    Signal("assertions hold", lambda s, _: s.held, 0.05),
+    Signal("undecided runs", lambda s, _: s.state == "undecided" if s.state else None, 0.1),
     Signal("failed runs", lambda s, _: s.run.ending != "finished", 0.05),
     Signal("tool errors", lambda s, _: any(step.status in ("error", "miss") for step in s.run.steps), 0.05),
     Signal("invalid calls", lambda s, _: any(step.status == "rejected" for step in s.run.steps), 0.05),
@@ -107,6 +108,7 @@ SIGNALS = (
     Signal("seconds", lambda s, _: s.run.seconds, 0.25, unit=0.5),
     Signal("input tokens", lambda s, _: s.run.usage.input_tokens, 0.2, unit=10),
     Signal("output tokens", lambda s, _: s.run.usage.output_tokens, 0.2, unit=5),
+    Signal("dollars", lambda s, _: s.run.usage.cost, 0.2, unit=0.0005),
     Signal("distance in meaning", lambda s, usual: usual.distance(s), 0.5, unit=0.05),
 )
 
