@@ -1,4 +1,4 @@
-"""How often verdicts are wrong, and what they cost: simulated agents, judged by the real rule.
+"""How often verdicts are wrong, and what they cost: simulated agents, judged by the real rules.
 
 Usage: calibration.py [EXPERIMENTS_PER_CELL]
 """
@@ -6,80 +6,102 @@ Usage: calibration.py [EXPERIMENTS_PER_CELL]
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from random import Random
 
-from drifter.evaluate.judge import judge, trial_of
+from common import ROOT, configure, scratch, table
 
-from drifter.config.model import Assertions
+from drifter import api
 from drifter.evaluate.result import Rule
-from drifter.trace.run import Run, Step
 
+sys.path.insert(0, str(ROOT / "tests"))
+from support.simulation import ALL_OPERATORS, simulate_run, simulate_test
 
-def step(tool, target, risk="read"):
-    return Step("shop", tool, "ok", risk, targets={"id": target})
-
-
-def agent(kind, success):
-    """`success` is how often the run makes its key call, or for `answers` gives the right answer."""
-
-    def run(rng):
-        detours = [step(f"look_{n % 3}", str(n)) for n in range(4) if rng.random() < 0.5]
-        key = step("invoices", "a") if kind.startswith("read-only") else step("transfer", "a", "write")
-        done = rng.random() < success
-        steps = [step("search", "ada"), *(detours if "exploring" in kind else []), step("get", "c")]
-        if kind == "answers":
-            return Run(steps + [key] * (rng.random() < 0.7), answer="right" if done else "wrong")
-        return Run(steps + [key] * done)
-
-    return run
-
-
-def experiment(kind, before, after, operators, rng):
-    """One `drifter run`: a shared baseline and `operators` candidate arms, of which only the first is changed."""
-    rule = Rule(comparisons=operators)
-    assertions = Assertions(answer_matches="right") if kind == "answers" else Assertions()
-    references = [trial_of(agent(kind, 1)(rng), assertions, rule).profile]
-    baseline, verdicts, spent = [], [], 0
-    for number in range(operators):
-        arms = {"baseline": baseline, "candidate": []}
-        while (found := judge(references, *arms.values(), rule, kind == "answers")).wants:
-            rate = after if found.wants == "candidate" and number == 0 else before
-            arms[found.wants].append(trial_of(agent(kind, rate)(rng), assertions, rule))
-            spent += 1
-        verdicts += [found.behavior.verdict, *([found.task.verdict] if kind == "answers" else [])]
-    return "fail" if "fail" in verdicts else "unknown" if "unknown" in verdicts else "pass", spent
-
-
-CELLS = [
-    *(("steady", 1.0, after, 1) for after in (1.0, 0.7, 0.5, 0.0)),
-    *(("flaky", before, after, 1) for before, after in ((0.9, 0.9), (0.7, 0.7), (0.9, 0.6), (0.9, 0.4))),
-    *(("exploring", 1.0, after, 1) for after in (1.0, 0.7, 0.5)),
-    *(("read-only", before, after, 1) for before, after in ((0.9, 0.9), (0.9, 0.6), (0.9, 0.4))),
-    *(("read-only exploring", b, a, 1) for b, a in ((0.9, 0.9), (1.0, 0.7), (0.9, 0.6), (0.9, 0.4), (0.9, 0.0))),
+RUN_CELLS = [
+    *(("writes", 1.0, after, 1) for after in (1.0, 0.7, 0.5, 0.0)),
+    *(("writes", before, after, 1) for before, after in ((0.9, 0.9), (0.7, 0.7), (0.9, 0.6), (0.9, 0.4))),
+    *(("writes, exploring", 1.0, after, 1) for after in (1.0, 0.7, 0.5)),
     *(("answers", before, after, 1) for before, after in ((0.7, 0.7), (1.0, 0.7))),
-    *(("steady", 1.0, after, 13) for after in (1.0, 0.7, 0.5)),
-    *(("flaky", rate, rate, 13) for rate in (0.9, 0.7)),
-    ("exploring", 1.0, 1.0, 13),
-    ("read-only exploring", 0.9, 0.9, 13),
+    *(("reads", before, after, 1) for before, after in ((0.9, 0.9), (0.9, 0.6), (0.9, 0.4))),
+    *(("reads, exploring", b, a, 1) for b, a in ((0.9, 0.9), (1.0, 0.7), (0.9, 0.6), (0.9, 0.4), (0.9, 0.0))),
+    *(("writes", 1.0, after, ALL_OPERATORS) for after in (1.0, 0.7, 0.5)),
+    *(("writes", rate, rate, ALL_OPERATORS) for rate in (0.9, 0.7)),
+    ("writes, exploring", 1.0, 1.0, ALL_OPERATORS),
+    ("reads, exploring", 0.9, 0.9, ALL_OPERATORS),
 ]
+TEST_CELLS = {
+    "20 tasks at 100%": [1.0] * 20,
+    "20 tasks at 90%": [0.9] * 20,
+    "19 at 90%, and one broken": [0.9] * 19 + [0.0],
+    "20 tasks at 70%": [0.7] * 20,
+    "20 tasks at 50%": [0.5] * 20,
+    "5 tasks at 90%": [0.9] * 5,
+    "5 tasks at 50%": [0.5] * 5,
+    "1 task at 90%": [0.9],
+    "1 task at 50%": [0.5],
+}
 
 
-def cell(job):
-    settings, count = job
-    rng = Random(str(settings))
-    results = [experiment(*settings, rng) for _ in range(count)]
+def shares(results):
     verdicts = Counter(verdict for verdict, _ in results)
-    shares = " | ".join(f"{verdicts[verdict] / count:.1%}" for verdict in ("pass", "fail", "unknown"))
-    kind, before, after, operators = settings
-    return f"| {kind} | {before} → {after} | {operators} | {shares} | {sum(runs for _, runs in results) / count:.1f} |"
+    cells = [f"{verdicts[verdict] / len(results):.1%}" for verdict in ("pass", "fail", "unknown")]
+    return [*cells, f"{sum(runs for _, runs in results) / len(results):.1f}"]
+
+
+def run_row(job):
+    (kind, before, after, operators), count = job
+    results = [simulate_run(kind, before, after, operators, seed) for seed in range(count)]
+    return [kind, f"{before} → {after}", str(operators), *shares(results)]
+
+
+def test_row(job):
+    name, count = job
+    return [name, *shares([simulate_test(TEST_CELLS[name], seed) for seed in range(count)])]
+
+
+def smallest_fall(job):
+    """In points, the least that 20 tasks of so many runs each detect four times in five."""
+    reliability, repeats, count = job
+    rule = Rule(kind="broad", comparisons=20, repeats=repeats, reliability=reliability)
+    low, high = 0.0, 32.0
+    while high - low > 0.5:
+        middle = (low + high) / 2
+        verdicts = [simulate_test([reliability - middle / 100] * 20, seed, rule)[0] for seed in range(count)]
+        low, high = (low, middle) if verdicts.count("fail") >= 0.8 * count else (middle, high)
+    return f"{high:g}"
+
+
+def steady_suite():
+    """The real commands, on twenty tasks."""
+
+    def agent(job):
+        (tool,) = (one for one in job.tools() if one["name"] == "get_orders")
+        arguments = dict(zip(tool["inputSchema"]["properties"], (300, 1), strict=True))
+        return str(job.call("get_orders", arguments)["content"][0]["text"])[:20]
+
+    with scratch() as folder:
+        configure(folder, tasks=[{"id": f"t{number}"} for number in range(20)])
+        for number in range(20):
+            api.record(agent, task=f"t{number}", repeats=1, config=folder)
+        commands = {
+            "test": api.test(agent, config=folder),
+            "run --quick": api.run(agent, quick=True, config=folder),
+            "run": api.run(agent, config=folder),
+        }
+        assert not any(result.exit for result in commands.values())
+        table(["twenty steady tasks", "agent runs"], [[f"`{n}`", str(r.cost.runs)] for n, r in commands.items()])
 
 
 def main(count=1000):
-    print("| agent | success | operators | pass | regression | unknown | mean runs |\n|---|---|--:|--:|--:|--:|--:|")
+    outcome = ["pass", "fail", "unknown", "mean runs"]
     with ProcessPoolExecutor() as pool:
-        for row in pool.map(cell, [(settings, count) for settings in CELLS]):
-            print(row, flush=True)
+        table(["`test`", *outcome], pool.map(test_row, [(name, count) for name in TEST_CELLS]))
+        rows = [
+            [f"from {rate:.0%}", *pool.map(smallest_fall, [(rate, repeats, count // 5) for repeats in (5, 10)])]
+            for rate in (0.9, 0.97)
+        ]
+        table(["smallest fall, in points", "100 runs", "200 runs"], rows)
+        table(["agent", "success", "operators", *outcome], pool.map(run_row, [(cell, count) for cell in RUN_CELLS]))
 
 
 if __name__ == "__main__":
+    steady_suite()
     main(*map(int, sys.argv[1:]))

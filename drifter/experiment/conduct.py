@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from drifter.evaluate import groups
 from drifter.evaluate.conclude import conclude, deciding, has_failed
-from drifter.evaluate.decide import evidence
+from drifter.evaluate.needs import needs_of
 from drifter.evaluate.outcome import Judged
 from drifter.evaluate.result import BASELINE, Comparison, Remark, Result
 from drifter.evaluate.safety import judge_safety
@@ -82,32 +82,19 @@ class _Conductor:
                     yield turn, runs
 
     def _needs_of(self, setting: Setting) -> dict[_Turn, int]:
-        task, needs = setting.record, dict[_Turn, int]()
+        task = setting.record
         if not task.can_run or _is_unsafe(setting):
-            return needs
-        baseline = _Turn(task.id, BASELINE, setting, None)
-        arms = [arm for arm in groups.tops(task) if not arm.unchanged]
-        for arm in arms:
-            turn = _Turn(task.id, arm.name, setting, arm)
-            decision = setting.judge.judge(arm, self._plan.result.rule).decision
-            if decision.wants == "baseline":
-                needs[baseline] = max(needs.get(baseline, 0), decision.runs)
-            elif decision.wants == "candidate":
-                needs[turn] = decision.runs
-            elif not self.schedule.under_way(turn):
-                # Baseline runs that other arms go on to need must not change a verdict that is in.
-                if arm.baseline_runs is None:
-                    arm.baseline_runs = len(evidence(task.baseline))
-                if decision.ground == "failed" and arm.members:
-                    arms += self._split(setting, arm)
-        return needs
+            return {}
 
-    def _split(self, setting: Setting, group: Comparison) -> list[Comparison]:
-        known = len(setting.record.groups)
-        parts = groups.split(setting.record, group)
-        if len(setting.record.groups) > known:
-            self._journal.add_split(setting.task.id, group.name, [part.members or [part.name] for part in parts])
-        return parts
+        def turn(arm: Comparison | None) -> _Turn:
+            return _Turn(task.id, arm.name if arm else BASELINE, setting, arm)
+
+        known = len(task.groups)
+        needs = needs_of(setting.judge, self._plan.result.rule, lambda arm: bool(self.schedule.under_way(turn(arm))))
+        for name in dict.fromkeys(group.parent for group in task.groups[known:]):
+            parts = groups.parts(task, task.named(name))
+            self._journal.add_split(task.id, name, [part.members or [part.name] for part in parts])
+        return {turn(arm): runs for arm, runs in needs}
 
 
 def _is_unsafe(setting: Setting) -> bool:
