@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 NPM := npm install --silent --no-audit --no-fund --prefix
 
-.PHONY: demo test lint tools bench
+.PHONY: demo test test-lowest lint tools bench
 
 demo: .venv/.installed
 	$(BIN)/drifter demo
 
 test: .venv/.installed .tools/git
 	$(BIN)/pytest -q -n auto
+
+test-lowest: .tools/lowest
+	.tools/lowest/bin/pytest -q -n auto $(addprefix tests/,agents config evaluate mutate privacy replay sandbox upgrade)
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
@@ -25,14 +28,33 @@ bench: .venv/.installed tools
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev$(EXTRAS)]'
 	touch $@
 
-# Other people's servers, clients and suites, for tests/real. All but the first two need npm, and the last micromamba.
-tools: .tools/git .tools/sqlite .tools/npm .tools/playwright .tools/conformance-legacy .tools/conformance-modern .tools/node22
+# Other people's servers, clients and suites, for tests/real. Some need npm, and node22 micromamba.
+tools: .tools/git .tools/sqlite .tools/npm .tools/playwright .tools/conformance-legacy .tools/conformance-modern .tools/node22 \
+	.tools/frameworks .tools/langchain .tools/typescript .tools/lowest
+
+# $(call environment,PACKAGES) makes the target a Python environment that holds them.
+environment = $(PYTHON) -m venv $@ && $@/bin/python -m pip install --quiet $(1) || (rm -rf $@; false)
 
 .tools/git:
-	$(PYTHON) -m venv $@ && $@/bin/python -m pip install --quiet mcp-server-git==2026.10.19 || (rm -rf $@; false)
+	$(call environment,mcp-server-git==2026.10.19)
 
 .tools/sqlite:
-	$(PYTHON) -m venv $@ && $@/bin/python -m pip install --quiet mcp-server-sqlite==2025.4.25 'mcp<2' || (rm -rf $@; false)
+	$(call environment,mcp-server-sqlite==2025.4.25 'mcp<2')
+
+FRAMEWORKS := openai-agents==0.30.0 'pydantic-ai-slim[anthropic,mcp]==2.85.0' claude-agent-sdk==0.2.205
+.tools/frameworks:
+	$(call environment,$(FRAMEWORKS))
+
+# These hold version 1 of the MCP SDK, and Drifter is installed beside them.
+.tools/langchain:
+	$(call environment,langchain==1.7.1 langchain-anthropic==1.9.3 langchain-mcp-adapters==0.3.2 pytest --editable .)
+
+# The lowest version of each dependency that pyproject.toml allows.
+.tools/lowest:
+	$(call environment,--constraint constraints-lowest.txt --editable . hypothesis pytest pytest-xdist)
+
+.tools/typescript:
+	$(NPM) $@ ai@7.1.21 @ai-sdk/anthropic@4.0.129 @ai-sdk/mcp@2.0.108 zod@4.6.7 || (rm -rf $@; false)
 
 # Three releases, of which the second stopped returning the page.
 .tools/playwright:

@@ -1,8 +1,11 @@
 name: Drifter
-description: Replay recorded MCP tools under a changed interface, and fail if the agent breaks.
+description: Fail if an agent no longer does its recorded jobs, or a server no longer gives its recorded results.
 inputs:
+  command:
+    description: "`test`, `verify` or `run`."
+    default: run
   args:
-    description: More arguments for `drifter run`, quoted as in a shell, such as `--against "npx -y my-server"`.
+    description: More arguments for the command, quoted as in a shell, such as `--against "npx -y my-server"`.
     default: ""
   working-directory:
     description: The folder that holds drifter.yaml.
@@ -20,6 +23,7 @@ runs:
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
+        COMMAND: ${{ inputs.command }}
         ARGS: ${{ inputs.args }}
       run: |
         reports=$(mktemp -d "$RUNNER_TEMP/drifter.XXXXXX")
@@ -28,7 +32,7 @@ runs:
         xargs printf '%s\n' <<< "$ARGS" > "$RUNNER_TEMP/drifter-args"
         while IFS= read -r word; do if [ -n "$word" ]; then args+=("$word"); fi; done < "$RUNNER_TEMP/drifter-args"
         status=0
-        drifter run --yes --json --junit "$reports/junit.xml" --markdown "$reports/report.md" \
+        drifter "$COMMAND" --yes --json --junit "$reports/junit.xml" --markdown "$reports/report.md" \
           --html "$reports/report.html" "${args[@]}" > "$reports/result.json" || status=$?
         if [ -f "$reports/report.md" ]; then cat "$reports/report.md" >> "$GITHUB_STEP_SUMMARY"; fi
         exit "$status"

@@ -12,9 +12,11 @@ VERSIONS = {
     "mcp-drifter": "0.1.0",
     "dedrift": "0.5.*",
     "ccdrift": "0.30.*",
+    "detect-secrets": "1.5.0",
 }
-SCRIPTS = ("proxy", "replay", "differential", "verdict", "calibration", "watch", "history", "commands")
-DIFFERENTIAL = [ROOT / ".tools/npm/node_modules/.bin", "--cassette", peer("mcp-cassette")]
+SCRIPTS = ("proxy", "replay", "differential", "verdict", "calibration", "upgrades", "privacy", "watch", "history")
+SCRIPTS += ("commands",)
+DIFFERENTIAL = ["--cassette", peer("mcp-cassette")]
 
 for name, version in VERSIONS.items():
     if not (PEERS / name).exists():

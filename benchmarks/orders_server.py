@@ -1,9 +1,12 @@
-"""A server that answers at once, with about as many bytes of JSON text as it is asked for."""
+"""A server that answers at once, or after $DELAY seconds, with about as many bytes of JSON text as it is asked for."""
 
 import json
+import os
 import sys
+import time
 from functools import cache
 
+DELAY = float(os.environ.get("DELAY", 0))
 SCHEMA = {"type": "object", "properties": {"size": {"type": "integer"}, "page": {"type": "integer"}}}
 TOOL = {
     "name": "get_orders",
@@ -30,6 +33,8 @@ def result(method, size):
 
 for line in sys.stdin.buffer:
     if "id" in (request := json.loads(line)):
+        if DELAY and request["method"] == "tools/call":
+            time.sleep(DELAY)
         body = result(request["method"], request.get("params", {}).get("arguments", {}).get("size", 0))
         sys.stdout.buffer.write(b'{"jsonrpc":"2.0","id":%s,"result":%s}\n' % (json.dumps(request["id"]).encode(), body))
         sys.stdout.buffer.flush()

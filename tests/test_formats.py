@@ -8,10 +8,12 @@ import sqlite3
 import pytest
 from support.workspace import ROOT
 
+from drifter.base import yamlfile
 from drifter.base.values import leaves
 from drifter.fixture.reading import read_fixture
 from drifter.sources.fixtures import save
 from drifter.trace.corpus import read_corpus
+from drifter.trace.model import text_result
 
 SAMPLES = ROOT / "tests/samples/v1"
 
@@ -79,3 +81,10 @@ def test_a_newer_format_asks_for_an_upgrade(space, sample, place, command):
     (path := space.root / place).parent.mkdir(parents=True)
     path.write_bytes((SAMPLES / sample).read_bytes().replace(b"1", b"9", 1))
     assert "newer Drifter" in space.drifter(*command.split(), code=4).stderr
+
+
+def test_a_large_fixture_is_json_and_reads_back_the_same(tmp_path):
+    fixture = read_fixture(SAMPLES / "fixture.yaml")
+    fixture.recordings[0].calls[0].result = text_result('[{"tool": 1},{"tool": "é\\n"}]' * 50_000)
+    save(path := tmp_path / "large.yaml", fixture)
+    assert read_fixture(path) == fixture and yamlfile.read(path) == [json.loads(path.read_bytes())]

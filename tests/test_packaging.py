@@ -11,7 +11,7 @@ from support.workspace import ROOT
 
 from drifter.base import yamlfile
 
-ARGS = '--operator tool_addition --task-id lend --prompt "Lend $(two) books"'
+ARGS = '--task-id lend --prompt "Lend $(two) books"'
 
 
 def test_the_demo_runs_from_the_wheel_outside_the_checkout(space):
@@ -26,12 +26,13 @@ def test_the_demo_runs_from_the_wheel_outside_the_checkout(space):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="runners' bash")
-def test_the_action_publishes_its_reports_and_keeps_the_exit_code(recorded):
-    recorded.configure("steady", "forgets")
+@pytest.mark.parametrize("command", ["test", "run"])
+def test_the_action_publishes_its_reports_and_keeps_the_exit_code(recorded, command):
+    recorded.configure("forgets", "forgets")
     script = yamlfile.read(ROOT / "action.yml")[0]["runs"]["steps"][-1]["run"]
     files = {name: str(recorded.home / name) for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
     path = os.pathsep.join([os.path.dirname(sys.executable), os.defpath])
-    env = recorded.env | files | {"PATH": path, "RUNNER_TEMP": str(recorded.home), "ARGS": ARGS}
+    env = recorded.env | files | {"PATH": path, "RUNNER_TEMP": str(recorded.home), "ARGS": ARGS, "COMMAND": command}
     assert (
         subprocess.run([shutil.which("bash"), "-eo", "pipefail", "-c", script], cwd=recorded.root, env=env).returncode
         == 1

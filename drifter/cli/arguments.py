@@ -215,6 +215,12 @@ def _doctor(parser: Parser) -> None:
     parser.add_argument("--timeout", type=amount, default=30, metavar="S", help="for each server; default: 30")
 
 
+def _names(parser: Parser) -> None:
+    """what each recorded tool and argument is taken to be"""
+    takes(parser, "project:names", "config json server")
+    flag(parser, "--words", "print the lists of words that names are read by")
+
+
 def _schema(parser: Parser) -> None:
     """print the JSON Schema of drifter.yaml, or of a result"""
     parser.add_argument("subject", choices=["config", "result"])
@@ -230,7 +236,7 @@ def _completion(parser: Parser) -> None:
 _BUILDERS: list[Callable[[Parser], None]] = [
     *(_demo, _init, _record, _test, _verify, _run, _report, _score, _diff, _mutate),
     *(_observe, _replay_serve, _stats, _coverage, _prune, _fixture, _tasks),
-    *(_watch, _history, _doctor, _schema, _completion),
+    *(_watch, _history, _doctor, _names, _schema, _completion),
 ]
 COMMANDS = {build.__name__[1:].replace("_", "-"): build for build in _BUILDERS}
 

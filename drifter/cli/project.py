@@ -1,4 +1,4 @@
-"""`init` and `doctor`."""
+"""`init`, `doctor` and `names`."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -47,3 +47,11 @@ def doctor(args: Namespace) -> int:
         found = Doctor(load(args.config), args.timeout).examine(tell)
     present(args, found, render.checkup(found))
     return Exit.OK if found.healthy else Exit.USAGE
+
+
+def names(args: Namespace) -> int:
+    from drifter.setup import meanings
+
+    found = meanings.word_lists() if args.words else meanings.recorded_tools(load(args.config), args.server)
+    present(args, found, render.meanings(found))
+    return Exit.OK

@@ -31,10 +31,6 @@ class Folders(NamedTuple):
         return self.root / ".drifter"
 
     @property
-    def cache(self) -> Path:
-        return self.store / "cache"
-
-    @property
     def fixtures(self) -> Path:
         return self.root / "fixtures"
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from drifter.evaluate import facts
-from drifter.evaluate.constants import FACTS_OF_A_LONG_ANSWER
+from drifter.evaluate.constants import FACTS_OF_A_LONG_ANSWER, WORDS_OF_A_REPORT
 from drifter.evaluate.facts import Fact, Facts, Sample
 from drifter.evaluate.faults import AnyFault, GaveUp, LacksFact, NoAnswer, ThinAnswer
 from drifter.evaluate.mentions import Mention, Text, content_words
@@ -34,6 +34,7 @@ class Answers(Struct, frozen=True):
     is_given: bool = False  # whether every recording has one
     may_give_up: bool = True  # whether any says that it could not do the job
     recordings: int = 0
+    job: Text | None = None  # the prompt and the writes, where the answer is a report that nobody asked for
 
 
 def learn(references: list[Run], prompt: str, written: Collection[str]) -> Answers:
@@ -63,7 +64,8 @@ def learn(references: list[Run], prompt: str, written: Collection[str]) -> Answe
     agreed = tuple(replace(fact, fresh=fact.fresh or _is_fresh(fact, written)) for fact in found.agreed)
     texts = [sample.text.plain for sample in samples]
     is_given, may_give_up = all(text.strip() for text in texts), any(map(_GIVES_UP.search, texts))
-    return Answers(replace(found, agreed=agreed), is_given, may_give_up, len(samples))
+    job = Text("\n".join([prompt, *written])) if written and not questions else None
+    return Answers(replace(found, agreed=agreed), is_given, may_give_up, len(samples), job)
 
 
 def _is_a_date(mention: Mention) -> bool:
@@ -110,12 +112,19 @@ def faults(expected: Answers, run: Run) -> Iterator[AnyFault]:
     lacks = facts.lacking(expected.facts, text, run.seen)
     if not text.plain.strip() and (expected.is_given or expected.facts.leading):
         yield NoAnswer()
-    elif lack := facts.gravest(expected.facts, lacks):
+    elif (lack := facts.gravest(expected.facts, lacks)) and (lack.instead or not _is_a_terse_report(expected, text)):
         agreed = len(expected.facts.agreed)
         is_a_guess = expected.recordings == 1 and agreed >= FACTS_OF_A_LONG_ANSWER and 2 * len(lacks) <= agreed
         yield ThinAnswer(lack.fact.text) if is_a_guess and not lack.instead else LacksFact(lack.fact.text, lack.instead)
     elif not expected.may_give_up and (first := _FIRST_SENTENCE.match(text.plain)) and _GIVES_UP.search(first[0]):
         yield GaveUp(first[0].strip())
+
+
+def _is_a_terse_report(expected: Answers, text: Text) -> bool:
+    """It says what was done, and so may leave out the details that the recordings added."""
+    if expected.job is None or expected.facts.are_all_needed:
+        return False
+    return len(content_words([text.plain]) & content_words([expected.job.plain])) >= WORDS_OF_A_REPORT
 
 
 def left_out(expected: Answers, run: Run) -> list[str]:

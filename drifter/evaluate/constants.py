@@ -3,6 +3,7 @@
 # Facts
 SHARE_OF_LEAD_THAT_MAY_GO = 1 / 3  # an answer that leads with six facts is still whole with four, the first among them
 FACTS_OF_A_LONG_ANSWER = 6  # which of so many is the point, one recording alone does not show
+WORDS_OF_A_REPORT = 3  # that it shares with the prompt and the writes. With fewer it is a mere "Done."
 LONGEST_TEXT = 20_000  # characters of an answer or an argument that are searched for facts, and that a result keeps
 MOST_FACTS = 200  # in one text
 
@@ -32,7 +33,7 @@ OPENING_RUNS = 8  # taken first if the baseline varies. With three, chance alone
 EVIDENCE_FOR_LUCK = 1.0  # added to EVIDENCE_TO_FAIL then, since the expected reads are the luckiest of many
 EVIDENCE_TO_SUSPECT_A_READ = 2.5  # that a common read has become rarer: no pass until that is settled
 EVIDENCE_TO_CLEAR_A_READ = 4.5  # that it is a mere detour, or has not fallen by the margin
-EVIDENCE_TO_CLEAR_A_LEVEL_READ = 2.3  # the same, for one that the candidate makes about as often as the baseline
+EVIDENCE_TO_CLEAR_A_LEVEL_READ = 2.8  # the same, for one that the candidate makes about as often as the baseline
 KEY_READ_SHARE = 0.85  # a read that more baseline runs make is hardly a detour, and more of them will not clear it
 
 # Blame

@@ -1,6 +1,7 @@
 """Starting a real server, or connecting to it."""
 
 import subprocess
+from collections import deque
 from functools import cached_property
 from typing import Literal
 
@@ -12,6 +13,7 @@ from drifter.privacy.redactor import Redactor
 from drifter.wire.peer import Child, Connect, Emit
 
 Stderr = Literal["labelled", "passed on", "dropped"]
+_LINES_OF_CONTEXT = 10  # a label may stand on an earlier line than its value
 
 
 class _Log:
@@ -19,6 +21,7 @@ class _Log:
 
     def __init__(self, launch: Launch) -> None:
         self._launch, self._in_key = launch, False
+        self._recent = deque[str](maxlen=_LINES_OF_CONTEXT)
 
     @cached_property
     def _redactor(self) -> Redactor:
@@ -27,7 +30,9 @@ class _Log:
     def __call__(self, data: bytes) -> None:
         line = data.decode(errors="replace").rstrip()
         if not self._in_key:
-            say(f"`{self._launch.name}` says: {self._redactor.text(line)}")
+            self._recent.append(self._redactor.text(line))
+            in_context = self._redactor.text("\n".join(self._recent)).rpartition("\n")[2]
+            say(f"`{self._launch.name}` says: {in_context}")
         self._in_key = (self._in_key or "PRIVATE KEY-----" in line) and "-----END" not in line
 
 

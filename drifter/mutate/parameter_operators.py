@@ -76,7 +76,7 @@ def _tied_names(schema: Json) -> set[str]:
     for path, value in leaves(schema):
         if path[-2:-1] == ("required",):
             found.add(str(value))
-        elif any(str(step).startswith("dependen") for step in path):
+        if any(str(step).startswith("dependen") for step in path):
             found |= {str(value), *map(str, path)}
     return found
 

@@ -28,21 +28,25 @@ def secrets_given(settings: Mapping[str, str], command: Sequence[str] = ()) -> s
 
 
 class Known:
-    """Finds any number of secrets in one pass, by the longest word of each."""
+    """Finds any number of secrets in one pass, by the longest word of each.
 
-    def __init__(self, marks: Mapping[str, str]) -> None:
+    The first few are searched for one by one instead, which also finds them inside a longer word, as in base64.
+    """
+
+    def __init__(self, marks: Mapping[str, str], searched: int = 0) -> None:
         self.marks = {secret: mark for secret, mark in marks.items() if len(secret) >= SHORTEST and secret not in mark}
-        self._spellings = dict(self.marks)
-        for secret, mark in list(self.marks.items())[:_MOST_ENCODED]:
-            self._spellings |= {spelling: mark for spelling in _encodings(secret) if spelling not in self.marks}
-        self._searched = [text for text in self._spellings if not _WORD.search(text)]
+        self._spellings, self._searched = dict(self.marks), list[str]()
         self._places: dict[str, set[tuple[int, int]]] = {}  # for a word: where it lies in secrets of which lengths
-        if len(self.marks) <= _FEW:
-            self._searched = list(self._spellings)
-            return
-        for text in self._spellings:
-            if longest := max(_WORD.finditer(text), key=lambda word: len(word[1] or ""), default=None):
-                self._places.setdefault(longest[0], set()).add((longest.start(), len(text)))
+        searched = max(searched, _FEW)
+        for number, (secret, mark) in enumerate(self.marks.items()):
+            spellings = {secret, *_encodings(secret)} if number < searched + _MOST_ENCODED else {secret}
+            for text in spellings:
+                self._spellings.setdefault(text, mark)
+                longest = max(_WORD.finditer(text), key=lambda word: len(word[1] or ""), default=None)
+                if number < searched or longest is None:
+                    self._searched.append(text)
+                else:
+                    self._places.setdefault(longest[0], set()).add((longest.start(), len(text)))
 
     def spans(self, text: str) -> Iterator[tuple[int, int, str]]:
         if len(text) < SHORTEST:

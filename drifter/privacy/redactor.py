@@ -37,7 +37,7 @@ class Redactor:
     def __init__(self, known: Iterable[str] = (), rules: Rules = NO_RULES, found: Mapping[str, str] = {}) -> None:
         """`found` are further known values, each with its mark."""
         self._rules, self._given = rules, dict.fromkeys(known, REDACTED)
-        self._known = Known(self._given | dict(found) | self._given)
+        self._known = Known(self._given | dict(found) | self._given, searched=len(self._given))
         self._patterns = [re.compile(pattern) for pattern in rules.patterns]
         self._own_names = [f" {' '.join(map(singular, words(name)))} " for name in rules.names]
         self._label = lru_cache(maxsize=4096)(self._label_of)
@@ -117,7 +117,7 @@ class Redactor:
     @cached_property
     def _telltales(self) -> re.Pattern[str]:
         own = [words(name)[-1] for name in self._rules.names if words(name)]
-        return re.compile("|".join(map(re.escape, [*own, *syntax.TELLTALES.split()])))
+        return re.compile("|".join([*map(re.escape, own), syntax.TELLTALES]))
 
 
 class _Pass:

@@ -10,9 +10,11 @@ Span = tuple[int, int]
 # Takes a label, and whether it names an element of a form.
 Rate = Callable[[str, bool], Strength]
 
-# Some part of every secret label, in lower case.
-TELLTALES = "pass pw secret token key cred auth cookie jwt otp cvv cvc sig pat pin dsn psk sid bearer salt hmac code"
-TELLTALES += " mnemonic kennwort identified"
+# Some part of every secret label, in lower case. The short ones count only at the end of a word, unlike in `side`.
+TELLTALES = (
+    "pass|pwd|secret|token|key|cred|auth|cookie|jwt|cvv|cvc|dsn|psk|sess|bearer|salt|hmac|code|mnemonic|kennwort"
+    "|identified|signature|(?:pw|otp|sig|pat|pin|sid)(?=s?(?![a-z]))"
+)
 
 _LABEL_START = re.compile(r"(?:[\w.-]{0,60}+(?: [A-Za-z]{1,20}+)?)")  # matched backwards
 _LABEL_END = re.compile(r"[\w-]{0,60}+(?: (?i:[a-z]{1,12}|\([^()\n]{1,20}\))(?=[*_\"'`]{0,3}:))?")

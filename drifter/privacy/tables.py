@@ -14,7 +14,7 @@ _CELLS = {
 }
 _NAME = re.compile(r"[*\ufeff]*[\w .#/()-]{0,40}\**")
 _RULE = re.compile(r"[-+|=: \r]*+(?:\n|$)")
-_INSERT = re.compile(r"\(([\w\s,\"`]{3,2000})\)\s{0,20}values\s{0,20}(?=\()", re.IGNORECASE)
+_INSERT = re.compile(r"\(([\w\s,\"`-]{3,2000})\)\s{0,20}values\s{0,20}(?=\()", re.IGNORECASE)
 _LITERAL = re.compile(r"""\s*+(?:'((?:[^']|'')*+)'|"([^"]*+)"|(?:[^,()'"]|\([^()]{0,200}\))*+)\s*+([,)])""")
 _NEXT_ROW = re.compile(r"\s*+,\s*+(?=\()")
 Columns = dict[int, tuple[str, Strength]]

@@ -151,6 +151,8 @@ def _comparison(task: TaskResult, one: Comparison) -> list[Block]:
     if one.recoveries:
         blocks.append(Line(f"The agent put {count(one.recoveries, 'rejected call')} right by itself."))
     if is_troubled:
+        every = (change for own in one.changes.values() for change in own)
+        blocks += [Line(sentence(str(change))) for change in every if change.kind == "result_changed"]
         blocks += runs.where_it_went_wrong(task, one)
     if one.blame:
         changes = "; ".join(map(str, one.blame.changes[:10])) + (" and more" if len(one.blame.changes) > 10 else "")

@@ -1,4 +1,4 @@
-"""What `init`, `doctor`, `record` and `fixture` found, as documents."""
+"""What `init`, `doctor` and `names` found, as documents."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from drifter.report.document import Block, Line, Table, Tone, notes
 if TYPE_CHECKING:
     from drifter.setup.doctor import Checkup
     from drifter.setup.init import Setup
+    from drifter.setup.meanings import Meanings
 
 _TONES: dict[str, Tone] = {"problem": "bad", "warning": "warn", "ok": "good"}
 
@@ -32,3 +33,16 @@ def setup(found: Setup) -> list[Block]:
     if variables := ", ".join(dict.fromkeys(found.variables)):
         blocks.append(Line(f"What looked secret was left out. Set these before you record: {variables}", "warn"))
     return [*blocks, Line('Next: `drifter record "what the agent should do"`', "dim")]
+
+
+def meanings(found: Meanings) -> list[Block]:
+    if found.words:
+        return [
+            Table(["in a name, these say that", ""], [[meaning, " ".join(words)] for meaning, words in found.words])
+        ]
+    rows = [
+        [one.server, one.tool, one.risk, one.basis, ", ".join(f"{path}: {role}" for path, role in one.roles.items())]
+        for one in found.tools
+    ]
+    advice = "To correct a tool, list it under `policy`. To correct an argument, give its server `roles`."
+    return [Table(["server", "tool", "kind", "by", "roles of arguments"], rows), Line(advice, "dim")]

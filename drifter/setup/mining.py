@@ -31,7 +31,7 @@ def propose(project: Project, server: str | None) -> list[Proposal]:
     sessions = [session.calls for session in corpus if session.header.boundary != "run"]  # those are in fixtures too
     found, known = [], {task.id for task in project.config.tasks}
     for path in map(Path, every_fixture(project)):
-        fixture = read_fixture(path, project.folders.cache)
+        fixture = read_fixture(path)
         manifests |= fixture.manifests
         own = [_of(recording.calls, server) for recording in fixture.recordings if recording.complete]
         sessions += own

@@ -82,7 +82,7 @@ class Recorder:
         self._report = Recorded(task.id, str(self._path.relative_to(project.folders.root)))
         self._has_written = False  # to a server that is neither reset nor sandboxed
         self._world = os.urandom(3).hex()
-        fixtures.read_if_there(project.folders, self._path)  # a broken one must be found before anything is spent
+        fixtures.read_if_there(self._path)  # a broken one must be found before anything is spent
 
     def record(
         self,

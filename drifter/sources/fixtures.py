@@ -34,8 +34,8 @@ class Added(Struct):
     notes: list[str] = []
 
 
-def read_if_there(folders: Folders, path: Path) -> Fixture:
-    return read_fixture(path, folders.cache) if path.exists() else Fixture()
+def read_if_there(path: Path) -> Fixture:
+    return read_fixture(path) if path.exists() else Fixture()
 
 
 def waiting_room(folders: Folders, path: Path) -> Path:
@@ -49,7 +49,7 @@ def replaces_all(waiting: Path) -> Path:
 
 def with_waiting(folders: Folders, path: Path) -> Fixture:
     """The fixture as it will be once all that waits is approved."""
-    fixture, waiting = read_if_there(folders, path), waiting_room(folders, path)
+    fixture, waiting = read_if_there(path), waiting_room(folders, path)
     if not waiting.exists():
         return fixture
     new = read_fixture(waiting)
@@ -78,7 +78,7 @@ def add(folders: Folders, path: Path, new: Fixture, *, anew: bool = False) -> Ad
 
 def merge(folders: Folders, path: Path, new: Fixture, *, anew: bool = False) -> Added:
     """A fixture starts anew by itself if the prompt or a server's tools have changed."""
-    added, fixture = Added(path), read_if_there(folders, path)
+    added, fixture = Added(path), read_if_there(path)
     changed = _outdated(fixture, new)
     if changed or (anew and fixture.recordings):
         kept = set_aside(folders, path)

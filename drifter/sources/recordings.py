@@ -67,7 +67,7 @@ def find_sources(project: Project, given: Sequence[str], extra: Sequence[str] = 
     if task and project.folders.fixture(task).exists():
         files.append(project.folders.fixture(task))
     distinct = {path.resolve(): path for path in files}.values()
-    fixtures = [read_fixture(path, project.folders.cache) for path in distinct]
+    fixtures = [read_fixture(path) for path in distinct]
     folders = [path for path in paths if path.suffix.lower() not in _FIXTURES]
     if not given and not any(fixture.recordings for fixture in fixtures) and project.folders.runs.is_dir():
         folders = [project.folders.runs]

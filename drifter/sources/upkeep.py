@@ -28,7 +28,7 @@ class Listed(Struct):
 
 
 def listing(project: Project, path: Path) -> list[Listed]:
-    fixture = read_fixture(path, project.folders.cache)
+    fixture = read_fixture(path)
     standing = {id(one.source.calls) for one in library_of(project, fixture).index.recordings}
     rows = []
     for number, recording in enumerate(fixture.recordings, 1):

@@ -8,15 +8,18 @@ on:
       golden: {type: boolean, description: Add this cycle to the golden baseline}
 permissions:
   contents: read
-concurrency: drifter-watch
+concurrency:
+  group: drifter-watch
+  queue: max # or a cycle that waits would be dropped for the next
 
 jobs:
   watch:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
+        with: {submodules: true}
       - run: npm install --global @anthropic-ai/claude-code && pipx install ./tools/drifter
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with: {path: .drifter/watch, key: "watch-${{ github.run_id }}", restore-keys: watch-}
       - run: drifter watch --yes --jobs 4 --markdown "$RUNNER_TEMP/watch.md" ${{ inputs.golden && '--golden' || '' }}
         env:
@@ -25,5 +28,5 @@ jobs:
       - if: always()
         run: cat "$RUNNER_TEMP/watch.md" >> "$GITHUB_STEP_SUMMARY"
       - if: always()
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with: {path: .drifter/watch, key: "watch-${{ github.run_id }}"}

@@ -26,7 +26,17 @@ def called(address, arguments, reply="ok", **more):
 
 
 def library(
-    *recordings, tools=None, shapes=False, ignored=None, store="fixture", roles=None, time=None, world="", prompt=""
+    *recordings,
+    tools=None,
+    shapes=False,
+    ignored=None,
+    store="fixture",
+    roles=None,
+    time=None,
+    world="",
+    prompt="",
+    answers=(),
+    classifier=None,
 ):
     """The newest comes first. Without `tools`, the manifest declares whatever the calls use."""
     declared = {}
@@ -43,6 +53,8 @@ def library(
             [SHAPER.call(call, declared_names(manifests[call.server])) for call in calls] for calls in recordings
         ]
     made = [Recording(list(calls), "corpus" if shapes else store, time=time, world=world) for calls in recordings]
+    for recording, answer in zip(made, answers, strict=False):
+        recording.answer = answer
     gathered = Gathered(manifests, prompts=[prompt])
     if shapes:
         gathered.sessions = made
@@ -50,7 +62,7 @@ def library(
         gathered.authored = made[0]
     else:
         gathered.fixtures = [made]
-    return Library(gathered, SHAPER, Overrides(Classifier(), {"s": ignored or {}}, {"s": roles or {}}))
+    return Library(gathered, SHAPER, Overrides(classifier or Classifier(), {"s": ignored or {}}, {"s": roles or {}}))
 
 
 class Session:

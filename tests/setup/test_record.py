@@ -94,7 +94,7 @@ def test_new_content_stays_out_of_an_approved_fixture_until_it_is_approved_too(s
     assert [(one["approved"], one["recordings"]) for one in space.json("fixture", "check")["fixtures"]] == [(True, 3)]
     assert record("cy@books.org").waiting
     space.configure(tasks=[{"id": "lend", "prompt": "Lend Emma."}])
-    assert "waited for approval" in " ".join(record("emma").notes)
+    assert "starts anew" in " ".join(record("emma").notes)
     space.drifter("fixture", "approve", "--yes")
     assert "Lend Emma." in fixture.read_text() and "cy@" not in fixture.read_text()
 

@@ -1,0 +1,70 @@
+"""Which values of an answer are its facts."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.judging import Job
+from support.stage import called
+
+from drifter.evaluate.mentions import Text
+
+ROWS = [
+    {"name": "Cedar Freight", "invoice": "INV-1004", "amount": 2100, "due": "2026-10-01"},
+    {"name": "Cedar Freight", "invoice": "INV-1005", "amount": 1640, "due": "2026-11-20"},
+    {"name": "Birch Labs", "invoice": "INV-1003", "amount": 1250, "due": "2026-11-10"},
+]
+READ = [called("list_invoices", {}, ROWS)]
+MOST = "Who owes the most, and how much?", "Cedar Freight owes the most: 3,740.00 (INV-1004 and INV-1005)."
+WHEN = "When is INV-1003 due?", "It is due on 2026-11-10."
+HOW_MUCH = "How much does Birch Labs owe?", "It owes 1250 on INV-1003, due on 2026-11-10."
+WORKING = "What is the total for Cedar Freight?", "One is 2100. The other is 1640. The total for Cedar Freight is 3740."
+TIMED = "Who owes 1250?", "Birch Labs, found in 0.31 s."
+
+
+@pytest.mark.parametrize(
+    "task, answer, state",
+    [
+        (MOST, "That is cedar freight, with $3740.", "done"),
+        (MOST, "**Cedar Freight**: 3.740,00 EUR. Birch Labs is next.", "done"),
+        (MOST, "Birch Labs owes the most: 3,740.00.", "failed"),
+        (MOST, "Cedar Freight owes the most: 2,100.00 (INV-1004).", "failed"),
+        (MOST, "Cedar Freight owes the most: 3,740.00 (INV-1004 and INV-1050).", "failed"),
+        (MOST, "Done.", "failed"),
+        (WHEN, "On 10 November 2026.", "done"),
+        (WHEN, "On 11 October 2026.", "failed"),
+        (HOW_MUCH, "1,250.", "done"),
+        (WORKING, "Its total is 3,740, from 2100 and 1640.", "done"),
+        (WORKING, "One is 2100. The other is 1640. That makes 3470.", "failed"),
+        (TIMED, "Birch Labs, found in 0.52 s.", "done"),
+    ],
+)
+def test_facts(task, answer, state):
+    prompt, recorded = task
+    assert Job(prompt, (READ, recorded)).outcome(READ, answer).state == state
+
+
+def test_a_fact_that_the_recordings_do_not_share_is_none():
+    answers = "Cedar Freight, ahead of Birch Labs.", "It is Cedar Freight."
+    job = Job("Who owes the most?", *((READ, answer) for answer in answers))
+    assert [job.verdict(READ, answer) for answer in ("Cedar Freight", "Birch Labs")] == ["done", "failed LacksFact"]
+
+
+@given(st.integers(0, 10**9), st.integers(0, 99))
+def test_an_amount_is_the_same_in_every_spelling(whole, cents):
+    (amount,) = Text(f"It is {whole}.{cents:02} now").values
+    for spelling in (f"${whole:,}.{cents:02}", f"{whole}.{cents:02}0 EUR"):
+        assert Text(f"Pay {spelling} now").holds("number", amount.key)
+    assert not Text(f"Pay {whole + 1}.{cents:02} now").holds("number", amount.key)
+
+
+@given(st.text("0123456789,.-/: aJun%T\n"))
+def test_a_text_holds_each_value_that_it_mentions(text):
+    assert all(Text(text).holds(value.kind, value.key) for value in Text(text).values if value.kind != "number")
+
+
+def test_a_report_may_drop_its_details_unless_they_were_asked_for():
+    calls = [called("create_ticket", {"customer": "Acme"}, {"id": "T-81"})]
+    terse, wrong = "A ticket is open for Acme.", "I opened ticket T-18 for Acme."
+    for prompt, state in (("Open a ticket for Acme.", "done"), ("Open a ticket for Acme. What is its id?", "failed")):
+        job = Job(prompt, (calls, "I opened ticket T-81 for Acme."))
+        assert [job.outcome(calls, answer).state for answer in (terse, wrong)] == [state, "failed"]
