@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 
 import pytest
+from support.transcripts import session, typed, used
 from support.workspace import ROOT
 
 from drifter.base import yamlfile
@@ -88,3 +89,21 @@ def test_a_large_fixture_is_json_and_reads_back_the_same(tmp_path):
     fixture.recordings[0].calls[0].result = text_result('[{"tool": 1},{"tool": "é\\n"}]' * 50_000)
     save(path := tmp_path / "large.yaml", fixture)
     assert read_fixture(path) == fixture and yamlfile.read(path) == [json.loads(path.read_bytes())]
+
+
+def test_a_migrated_history_reads_its_transcripts_again_and_counts_nothing_twice(space):
+    space.env["DRIFTER_DATA_DIR"] = str(space.home)
+    source = session(space.home / "claude", typed("Go"), *used("t", "Bash", {}, "No space left", failed=True))
+    path = source / "projects/abc123.jsonl"
+    stamp = f"{path.stat().st_size}/{path.stat().st_mtime_ns}"
+    with contextlib.closing(sqlite3.connect(space.home / "history.sqlite")) as db, db:
+        db.executescript((SAMPLES / "history.sql").read_text(encoding="utf-8"))
+        db.execute("INSERT INTO outcomes VALUES ('t', 'error', NULL, NULL)")
+        db.execute(
+            "INSERT INTO responses (id, session, day, model, project) VALUES ('r-t', 's', '2026-12-01', 'm', '')"
+        )
+        db.execute("INSERT INTO files VALUES (?, ?, 0, 9, 3, 0, 1, 'abc123', 1, '{}')", (str(path.resolve()), stamp))
+    assert space.json("history", "report", "--all", "--source", source)["totals"]["responses"] == 19
+    with contextlib.closing(sqlite3.connect(space.home / "history.sqlite")) as db:
+        assert db.execute("SELECT DISTINCT client FROM responses").fetchall() == [("claude-code",)]
+        assert db.execute("SELECT cause FROM outcomes WHERE id = 't'").fetchone()[0]

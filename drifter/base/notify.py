@@ -9,8 +9,8 @@ from drifter.base.text import printable, say
 SECONDS = 30
 
 
-def notify(command: str, kind: str, title: str, message: str) -> None:
-    """The alert travels in variables, never in the command line. A command that fails changes no verdict."""
+def notify(command: str, kind: str, title: str, message: str) -> bool:
+    """Returns whether the command succeeded. The alert travels in variables, never in the command line."""
     alert = {"DRIFTER_KIND": kind, "DRIFTER_TITLE": printable(title), "DRIFTER_MESSAGE": printable(message)}
     status = None
     with contextlib.suppress(subprocess.TimeoutExpired):
@@ -20,3 +20,4 @@ def notify(command: str, kind: str, title: str, message: str) -> None:
         status = done.returncode
     if status != 0:
         say(f"the --exec command {f'exited with status {status}' if status else f'took over {SECONDS} s'}.")
+    return status == 0

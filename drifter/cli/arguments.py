@@ -203,8 +203,8 @@ def _tasks(parser: Parser) -> None:
 
 
 def _history(parser: Parser) -> None:
-    """drift, costs and ready-made tasks from Claude Code's transcripts"""
-    from drifter.cli.history_arguments import build
+    """changes, costs and ready-made tasks from your clients' transcripts"""
+    from drifter.cli.history.arguments import build
 
     build(parser)
 

@@ -20,7 +20,10 @@ class Parser(argparse.ArgumentParser):
     def refuse(self, command: str, stray: list[str]) -> NoReturn:
         known = {name for action in every_action(self) for name in action.option_strings if name.startswith("--")}
         if stray[0].startswith("--"):
-            raise UsageError(f"There is no option {(name := stray[0].partition('=')[0])}. {suggest(name, known)}")
+            name = stray[0].partition("=")[0]
+            if name in known:
+                raise UsageError(f"{name} belongs to another action of `{command}`. See this one's --help.")
+            raise UsageError(f"There is no option {name}. {suggest(name, known)}")
         advice = "Put text that holds spaces in quotes" + ", and name a task with --task-id" * ("--task-id" in known)
         raise UsageError(f"`{' '.join(stray)}` was not expected. {advice}. See `drifter {command} --help`.")
 

@@ -1,5 +1,7 @@
 """A past turn as a task and a fixture, so that an experiment needs no recording run."""
 
+import json
+from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
@@ -13,8 +15,7 @@ from drifter.config import locate
 from drifter.config.project import Project
 from drifter.fixture.model import Fixture
 from drifter.fixture.scrubbing import scrubbed_by, scrubbed_manifest, thorough_for
-from drifter.history.lines import split_tool
-from drifter.history.turns import Turn, Use
+from drifter.history.transcripts.turns import Turn, Use
 from drifter.live.connect import connector
 from drifter.live.manifest import fetch_manifest
 from drifter.setup.tasks import keep_task, task_for
@@ -44,9 +45,12 @@ def make_task(project: Project, turns: list[Turn], name: str | None) -> Made:
     notes, manifests = list[str](), dict[str, Manifest]()
     for server in dict.fromkeys(call.server for call in calls):
         manifests[server] = _manifest(project, server, [call for call in calls if call.server == server], notes)
-    usual = scrubber_of(project)
-    scrubber = thorough_for(Recording(calls), Scrubber(turn.cwd or usual.root, usual.redactor))
-    recording = scrubbed_by(Recording(calls), scrubber)
+    usual, recording = (
+        scrubber_of(project),
+        Recording(calls, answer=turn.closing or None, time=datetime.fromisoformat(turn.time)),
+    )
+    scrubber = thorough_for(recording, Scrubber(turn.cwd or usual.root, usual.redactor))
+    recording = scrubbed_by(recording, scrubber)
     manifests = {server: scrubbed_manifest(manifest, scrubber) for server, manifest in manifests.items()}
     prompt = scrubber.scrub_request(turn.prompt)
     task = task_for(project, usual.localise(prompt), name)
@@ -57,28 +61,37 @@ def make_task(project: Project, turns: list[Turn], name: str | None) -> Made:
         notes.append(f"Git can see the fixture, so this waits for: drifter fixture approve {task.id}")
     if project.path is None:
         project.path = project.folders.root / locate.NAME
-        write_atomically(project.path, "version: 1\n\nagent:\n  preset: claude-code\n", mode=0o644)
+        write_atomically(project.path, _config_for(turn), mode=0o644)
+    elif turn.model and (project.config.agent is None or project.config.agent.model != turn.model):
+        notes.append(f"The turn was answered by `{turn.model}`. To test that model, set `agent.model` to it.")
     keep_task(project, task)
     if len(calls) < len(turn.uses):
         notes.append("The turn also used built-in tools, which the agent will not have under replay.")
     return Made(task.id, str(added.path.relative_to(project.folders.root)), len(calls), notes)
 
 
+def _config_for(turn: Turn) -> str:
+    model = f"  model: {json.dumps(turn.model)}\n" if turn.model else ""
+    return f"version: 1\n\nagent:\n  preset: {turn.client}\n{model}"
+
+
 def _reached_a_server(use: Use) -> bool:
     stopped = use.declined or (use.failed and "<tool_use_error>" in str(use.content))
-    return bool(split_tool(use.name)[0]) and use.content is not None and not stopped
+    return bool(use.server) and not use.side and use.content is not None and not stopped
 
 
 def _call(use: Use, configured: dict[str, str]) -> Call:
-    server, tool = split_tool(use.name)
     blocks = use.content if isinstance(use.content, list) else [{"type": "text", "text": str(use.content)}]
     result = {"content": [_block(block) for block in blocks]} | ({"isError": True} if use.failed else {})
-    return Call(tool, use.input, result, "error" if use.failed else "ok", server=configured.get(server, server))
+    server = configured.get(client_name(use.server), use.server)
+    return Call(use.tool, use.input, result, "error" if use.failed else "ok", server=server)
 
 
 def _block(block: Any) -> Json:
     """A transcript holds the model API's blocks, which spell an image differently."""
     match block:
+        case {"type": "image", "data": _, "mimeType": _}:
+            return dict(block)
         case {"type": "image", "source": {"data": data, "media_type": kind}}:
             return {"type": "image", "data": data, "mimeType": kind}
     return {"type": "text", "text": str(block.get("text", "") if isinstance(block, dict) else block)}

@@ -38,15 +38,16 @@ def test_task_and_replay(space, tool, offline):
     (row,) = space.json("history", "sessions")["sessions"]
     assert space.json("history", "task", row["session"])["calls"] == 1
     assert (
-        "`find_books`" in space.json("run", "--yes", "--operator", "parameter_rename", "--jobs", 2, code=1)["headline"]
+        "`find_books`" in space.json("run", "--yes", "--operator", "parameter_rename", "--jobs", 2, code=2)["headline"]
     )
 
+    (empty := space.home / "none.json").write_text('{"mcpServers": {}}')
     before = {file: file.read_bytes() for file in space.home.glob(".claude/projects/**/*") if file.is_file()}
     script.write_text(json.dumps([{"call": "Write", "args": {"file_path": str(space.root / "made"), "content": "x"}}]))
-    found = space.json("history", "replay", "--from", "sonnet", "--to", "haiku", "--yes", code=6)
+    found = space.json("history", "replay", "--from", "sonnet", "--to", "haiku", "--mcp-config", empty, "--yes", code=6)
     assert [(one["recorded"], one["proposed"]) for one in found["transitions"]] == [("remote", "local-write")]
     requests = (space.home / "model.log").read_text().splitlines()
     assert any("haiku" in json.loads(line)["request"]["model"] for line in requests[-2:])
-    assert space.json("history", "replay", "--from", "sonnet", "--to", "haiku", code=6) == found
+    assert space.json("history", "replay", "--from", "sonnet", "--to", "haiku", "--mcp-config", empty, code=6) == found
     assert {file: file.read_bytes() for file in space.home.glob(".claude/projects/**/*") if file.is_file()} == before
     assert not (space.root / "made").exists() and space.live_calls() == []

@@ -58,13 +58,13 @@ class Workspace(contextlib.ExitStack):
         config = {"servers": [self.library], "agent": self.librarian(*habits), "tasks": [task]} | more
         self.config.write_text(json.dumps(config, indent=1))
 
-    def drifter(self, *args, code=0):
+    def drifter(self, *args, code=0, stdin=""):
         command = [*self.wrapper, *DRIFTER, *map(str, args)]
         done = subprocess.run(
             command,
             cwd=self.root,
             env=self.env,
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
             encoding="utf-8",
             timeout=500,

@@ -1,0 +1,1 @@
+"""Finding what changed in the history, and telling the user of it."""

@@ -1,0 +1,1 @@
+"""Tables from the history: sums, dollars, quota and lenses."""

@@ -1,0 +1,1 @@
+"""Putting past turns to another model."""

@@ -1,0 +1,1 @@
+"""The commands that keep text: `recall`, `why` and `judge`."""

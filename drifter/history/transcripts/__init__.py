@@ -1,0 +1,1 @@
+"""Reading the transcripts of each client, behind one interface."""
