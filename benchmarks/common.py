@@ -43,7 +43,7 @@ def cost(command, folder, rounds=3, before=lambda: None, env=None):
         )
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode not in (0, 1, 2):
+        if process.returncode not in (0, 1, 2, 6):
             sys.exit(f"{command} exited with {process.returncode}")
         figures.append((time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
     return [median(column) for column in zip(*figures, strict=True)]

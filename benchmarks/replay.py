@@ -9,7 +9,7 @@ from statistics import median
 from common import DRIFTER, Connection, configure, cost, peer, scratch, table
 
 from drifter import api
-from drifter.trace.corpus import SessionFile, read_corpus
+from drifter.corpus.files import SessionFile, read_corpus
 
 
 def record_through(command, folder, calls):

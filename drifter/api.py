@@ -19,20 +19,25 @@ from drifter.experiment.plan import make_plan
 from drifter.experiment.verify import Verified, Verifier
 from drifter.live.session import LiveSession
 from drifter.live.takeover import Takeover, Terms
+from drifter.mutate import change as changes
 from drifter.mutate.change import Change
 from drifter.mutate.subject import Subject
+from drifter.record.consent import Consent
+from drifter.record.recorder import Recorded, Recorder, servers_to_record
+from drifter.recordings.finding import sources_to_serve
+from drifter.recordings.opening import open_library
 from drifter.replay.replayer import Replayer
 from drifter.report import recorded, verified
 from drifter.report.sentences import worded
 from drifter.sandbox.pool import Pool, Sandboxes
 from drifter.serve.server import Stage
 from drifter.serve.standalone import patches_for
-from drifter.setup.consent import Consent
-from drifter.setup.recording import Recorded, Recorder, servers_to_record
-from drifter.sources.recordings import open_library, sources_to_serve
+from drifter.trace.model import Call
 from drifter.trace.run import Run, Step
+from drifter.trace.tool import Tool
 
 __all__ = [
+    "Call",
     "Change",
     "Exit",
     "Job",
@@ -43,10 +48,12 @@ __all__ = [
     "Run",
     "Step",
     "Subject",
+    "Tool",
     "UsageError",
     "Verified",
     "assert_passes",
     "assert_survives",
+    "changes",
     "record",
     "replay",
     "run",

@@ -16,8 +16,8 @@ from support.workspace import DRIFTER, ROOT
 
 from drifter import api
 from drifter.config.project import load
+from drifter.corpus.files import read_corpus
 from drifter.fixture.reading import read_fixture
-from drifter.trace.corpus import read_corpus
 
 RECORD = ["record", "--allow-writes", "--yes"]
 
@@ -115,7 +115,7 @@ def test_twenty_experiments_and_cycles_at_once(recorded):
 def test_twenty_history_checks_at_once_count_each_response_once(space):
     truth = generate(space.home / ".claude", 5, None, 4, date(2026, 1, 5), 0, "none", 0, "/home/dev")["totals"]
     space.env["DRIFTER_DATA_DIR"] = str(space.home / "data")
-    assert [process.wait() for process in [space.start([*DRIFTER, "history", "check"]) for _ in range(20)]] == [0] * 20
+    assert [process.wait() for process in [space.start([*DRIFTER, "history", "check"]) for _ in range(20)]] == [6] * 20
     assert space.json("history", "report", "--all")["totals"]["responses"] == truth["responses"]
 
 

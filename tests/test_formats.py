@@ -11,9 +11,9 @@ from support.workspace import ROOT
 
 from drifter.base import yamlfile
 from drifter.base.values import leaves
+from drifter.corpus.files import read_corpus
 from drifter.fixture.reading import read_fixture
-from drifter.sources.fixtures import save
-from drifter.trace.corpus import read_corpus
+from drifter.fixture.store import save
 from drifter.trace.model import text_result
 
 SAMPLES = ROOT / "tests/samples/v1"

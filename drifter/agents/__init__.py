@@ -1,1 +1,1 @@
-"""Launching agents, reading their output and editing their config files."""
+"""Starting an agent, and reading what it did from its output."""

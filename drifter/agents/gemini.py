@@ -5,7 +5,7 @@ from pathlib import Path
 
 from drifter.agents.brief import Attempt, Brief, Ended, Invocation, Places, Settings
 from drifter.agents.output import client_name, events_in, joined, last, split_name
-from drifter.agents.spans import decode
+from drifter.base import jsonfile
 from drifter.base.errors import UsageError
 from drifter.base.files import read_text, write_atomically
 from drifter.base.text import slug
@@ -49,7 +49,7 @@ def invocation(settings: Settings, brief: Brief, places: Places, outputs: list[s
 def _project_settings(project: Path) -> Json:
     path = project / ".gemini/settings.json"
     try:
-        found = decode(read_text(path), toml=False) if path.exists() else {}
+        found = jsonfile.as_clients_read(read_text(path)) if path.exists() else {}
     except ValueError as error:
         raise UsageError(f"{path} is not valid JSON ({error}). Correct it.") from None
     return {key: found[key] for key in ("general", "model", "context", "security", "privacy") if key in found}

@@ -44,3 +44,8 @@ def _depth(value: Any) -> int:
     while level := [one for one in level if one and isinstance(one, dict | list)]:
         depth, level = depth + 1, [item for one in level for item in (one.values() if isinstance(one, dict) else one)]
     return depth
+
+
+def as_clients_read(text: str) -> Any:
+    """Of two equal keys the last counts, and an empty file is an empty object. Raises ValueError."""
+    return json.loads(strict(text.removeprefix("\ufeff")).rstrip() or "{}")

@@ -26,7 +26,6 @@ def _init(parser: Parser) -> None:
     direction.add_argument("--wire", action="store_true", help="also point the clients at `drifter observe`")
     direction.add_argument("--unwire", action="store_true", help="undo --wire")
     flag(parser, "--force", "replace an existing drifter.yaml")
-    parser.add_argument("--output", dest="config", help=argparse.SUPPRESS)
     parser.add_argument("--search-root", metavar="DIR", help="the project whose client configs to read")
 
 

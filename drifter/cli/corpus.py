@@ -6,10 +6,10 @@ from drifter.base.errors import Exit, choose
 from drifter.base.text import count
 from drifter.cli.console import confirm, present
 from drifter.config.project import load
-from drifter.record.usage import usage_of
+from drifter.corpus.files import older_than, read_corpus
+from drifter.corpus.stats import usage_of
 from drifter.report import corpus as render
 from drifter.report.document import Line
-from drifter.trace.corpus import older_than, read_corpus
 
 
 def stats(args: Namespace) -> int:

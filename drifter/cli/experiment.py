@@ -12,7 +12,7 @@ from drifter.experiment.conduct import run_experiment
 from drifter.experiment.options import Options
 from drifter.experiment.plan import make_plan
 from drifter.experiment.preview import preview
-from drifter.experiment.revisit import recall, rescore
+from drifter.experiment.score import recall, rescore
 from drifter.report import preview as render
 from drifter.report.experiment import experiment
 from drifter.report.sentences import worded

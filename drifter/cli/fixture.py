@@ -7,12 +7,12 @@ from pathlib import Path
 from drifter.base.errors import Exit, UsageError
 from drifter.cli.console import confirm, present, show
 from drifter.config.project import Project, load
+from drifter.fixture import review, upkeep
 from drifter.fixture.reading import read_fixture
+from drifter.fixture.store import every_fixture, waiting_room
+from drifter.recordings.listing import listing
 from drifter.report import fixtures as render
 from drifter.report.document import Block, Line, notes
-from drifter.sources import review, upkeep
-from drifter.sources.fixtures import waiting_room
-from drifter.sources.recordings import every_fixture
 
 
 def check(args: Namespace) -> int:
@@ -42,7 +42,7 @@ def approve(args: Namespace) -> int:
 
 def list_recordings(args: Namespace) -> int:
     project = load(args.config, required=False)
-    rows = [row for path in _named(project, args.names) for row in upkeep.listing(project, path)]
+    rows = [row for path in _named(project, args.names) for row in listing(project, path)]
     present(args, {"recordings": rows}, render.listing(rows))
     return Exit.OK
 
@@ -55,11 +55,11 @@ def show_one(args: Namespace) -> int:
         recording = upkeep.numbered(fixture, path, args.number)
         present(args, recording, render.recording(recording))
         return Exit.OK
+    from drifter.record.expected import expected_of
     from drifter.report.recorded import expected
-    from drifter.setup.expected import expected_of
 
     found = expected_of(project, project.task(path.stem), fixture)
-    present(args, found, [*render.listing(upkeep.listing(project, path)), *expected(path.stem, found)])
+    present(args, found, [*render.listing(listing(project, path)), *expected(path.stem, found)])
     return Exit.OK
 
 

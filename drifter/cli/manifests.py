@@ -12,7 +12,7 @@ from drifter.mutate.patch import Patch
 from drifter.mutate.subject import Subject
 from drifter.report import upgrade as render
 from drifter.report.document import Diff, Line
-from drifter.upgrade.findings import Finding, compare
+from drifter.upgrade.diff import Finding, compare
 from drifter.upgrade.manifests import manifest_from
 
 

@@ -10,7 +10,7 @@ from drifter.base.process import Tree
 from drifter.config import locate
 from drifter.config.launch import Launch, given_launch, launch_of, plain_entry, plain_rules
 from drifter.config.locate import Folders
-from drifter.record.observer import Observer
+from drifter.observe.observer import Observer
 from drifter.wire.relay import exit_as, relay
 
 

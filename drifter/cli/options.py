@@ -12,10 +12,12 @@ from drifter.base.errors import UsageError, suggest
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        if wrong := re.match(r"argument \S+: invalid choice: '(.*?)' \(choose from (.*)\)", message):
-            choices = re.findall("[a-z-]+", wrong[2])
-            raise UsageError(f"`{wrong[1]}` is not a choice here. {suggest(wrong[1], choices)}")
         raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        """Where argparse lists every choice, this names the nearest."""
+        if action.choices is not None and value not in action.choices:
+            raise UsageError(f"`{value}` is not a choice here. {suggest(value, action.choices)}")
 
     def refuse(self, command: str, stray: list[str]) -> NoReturn:
         known = {name for action in every_action(self) for name in action.option_strings if name.startswith("--")}
@@ -24,7 +26,9 @@ class Parser(argparse.ArgumentParser):
             if name in known:
                 raise UsageError(f"{name} belongs to another action of `{command}`. See this one's --help.")
             raise UsageError(f"There is no option {name}. {suggest(name, known)}")
-        advice = "Put text that holds spaces in quotes" + ", and name a task with --task-id" * ("--task-id" in known)
+        advice = "Put text that holds spaces in quotes"
+        if "--task-id" in known:
+            advice += ", and name a task with --task-id"
         raise UsageError(f"`{' '.join(stray)}` was not expected. {advice}. See `drifter {command} --help`.")
 
 

@@ -3,9 +3,9 @@
 from argparse import Namespace
 from pathlib import Path
 
-from drifter.agents.clients import discover
 from drifter.base.errors import Exit, UsageError
 from drifter.cli.console import confirm, present, progress, show
+from drifter.clients.entries import discover
 from drifter.config import locate
 from drifter.config.project import load
 from drifter.report import setup as render
@@ -50,8 +50,8 @@ def doctor(args: Namespace) -> int:
 
 
 def names(args: Namespace) -> int:
-    from drifter.setup import meanings
+    from drifter.setup.names import recorded_tools, word_lists
 
-    found = meanings.word_lists() if args.words else meanings.recorded_tools(load(args.config), args.server)
+    found = word_lists() if args.words else recorded_tools(load(args.config), args.server)
     present(args, found, render.meanings(found))
     return Exit.OK

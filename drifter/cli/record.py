@@ -6,12 +6,12 @@ from drifter.base.errors import Exit, UsageError
 from drifter.base.text import count, glimpse, quoted, say
 from drifter.cli.console import ask, at_terminal, confirm, present, progress, show
 from drifter.config.project import Project, load
+from drifter.record.consent import Consent
+from drifter.record.recorder import Recorder, servers_to_record
 from drifter.report import recorded as render
 from drifter.report.document import Block, Heading, Line
 from drifter.report.runs import call_text
-from drifter.setup.consent import Consent
-from drifter.setup.recording import Recorder, servers_to_record
-from drifter.setup.tasks import tasks_to_record
+from drifter.tasks.keep import tasks_to_record
 from drifter.trace.model import Call
 
 
@@ -38,7 +38,7 @@ def record(args: Namespace) -> int:
 
 
 def _missed(args: Namespace, project: Project, consent: Consent, asks: bool) -> int:
-    from drifter.setup.missed import fill, gaps_of
+    from drifter.record.missed import fill, gaps_of
 
     if args.prompt or args.replace:
         raise UsageError("--missed adds to a task that is recorded already. Leave out the prompt and --replace.")

@@ -6,8 +6,9 @@ from argparse import Namespace
 from drifter.base.errors import Exit, choose
 from drifter.base.text import say
 from drifter.config.project import load
+from drifter.recordings.finding import sources_to_serve
+from drifter.recordings.opening import open_library
 from drifter.serve.standalone import standalone
-from drifter.sources.recordings import open_library, sources_to_serve
 from drifter.wire.peer import serve_pipes
 
 

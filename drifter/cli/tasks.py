@@ -7,8 +7,8 @@ from drifter.cli.console import present
 from drifter.config.project import load
 from drifter.report import corpus as render
 from drifter.report.document import Line
-from drifter.setup.mining import propose
-from drifter.setup.tasks import keep_task
+from drifter.tasks.keep import keep_task
+from drifter.tasks.mine import propose
 
 
 def mine(args: Namespace) -> int:

@@ -11,9 +11,12 @@ import yaml
 from drifter.base import yamlfile
 from drifter.base.errors import UsageError
 from drifter.base.files import project_lock, read_text, write_atomically
+from drifter.base.text import slug
 from drifter.base.values import dig
 from drifter.config.locate import Folders, read_raw
 from drifter.config.model import Task
+from drifter.privacy.labels import looks_random
+from drifter.privacy.marks import MARK
 
 
 def add_task(path: Path, task: Task) -> None:
@@ -72,3 +75,9 @@ def _insert_flow(text: str, holder: Any, addition: str) -> str:
     last = holder.value[-1]
     end = (last[1] if isinstance(last, tuple) else last).end_mark.index
     return f"{text[:end]}, {addition}{text[end:]}"
+
+
+def id_for(prompt: str) -> str:
+    """From a redacted prompt. It becomes a file's name, so a word that might yet be a secret is left out too."""
+    plain = (word for word in MARK.sub("", prompt).split() if not (len(word) >= 8 and looks_random(word.strip(".,"))))
+    return slug(" ".join(plain)) or "task"

@@ -6,6 +6,7 @@ from typing import Any
 
 from drifter.base.values import Json, leaves
 from drifter.base.yamlfile import typed
+from drifter.classify.risk import is_listed
 from drifter.config.model import Assertions, CallPattern
 from drifter.evaluate.expectation import fact_of
 from drifter.evaluate.faults import (
@@ -26,7 +27,6 @@ from drifter.evaluate.faults import (
 from drifter.evaluate.gaps import is_put_right
 from drifter.evaluate.mentions import Text
 from drifter.evaluate.targets import as_json, shown
-from drifter.trace.risk import is_listed
 from drifter.trace.run import Run, Step
 
 

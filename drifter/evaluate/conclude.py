@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from drifter.base.errors import Exit, gravest
+from drifter.classify.risk import Classifier
 from drifter.config.model import Assertions
 from drifter.evaluate import broad, contrast, groups
 from drifter.evaluate.decide import Judge, Judgement, counts, evidence
@@ -15,7 +16,6 @@ from drifter.evaluate.outcome import Outcome
 from drifter.evaluate.result import Check, Comparison, Result, Suite, TaskResult, Violation
 from drifter.evaluate.safety import judge_safety
 from drifter.stats.sequential import tally
-from drifter.trace.risk import Classifier
 
 _FAILURES = ("failed", "forbidden", "broken")
 

@@ -13,6 +13,7 @@ from functools import partial
 
 from msgspec import Struct
 
+from drifter.corpus.tokens import Kind
 from drifter.evaluate import facts
 from drifter.evaluate.constants import NEARLY_ALL
 from drifter.evaluate.facts import Facts, Sample
@@ -141,7 +142,7 @@ def _invented(step: Step, run: Run) -> frozenset[str]:
     for target, value in values_of(step).items():
         first = next(iter(Text(value).values), None) if isinstance(value, str) else None
         is_a_moment = first is not None and first.start == 0 and first.kind in ("date", "clock")
-        if first and (is_a_moment or target.token[0] == "u") and first.key not in run.seen:
+        if first and (is_a_moment or Kind.of(target.token) == Kind.UUID) and first.key not in run.seen:
             found.add(target.path)
     return frozenset(found)
 

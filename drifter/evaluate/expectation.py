@@ -6,6 +6,7 @@ from collections.abc import Collection
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from drifter.classify.risk import is_listed
 from drifter.config.model import Assertions, Corrections
 from drifter.evaluate import answers, effects, reads, states
 from drifter.evaluate.answers import Answers
@@ -15,7 +16,6 @@ from drifter.evaluate.mentions import Text
 from drifter.evaluate.reads import Read
 from drifter.evaluate.states import States
 from drifter.evaluate.targets import targets_of, tool_of
-from drifter.trace.risk import is_listed
 from drifter.trace.run import Run, Step
 
 

@@ -4,6 +4,9 @@ from collections import Counter
 
 from drifter.evaluate.faults import IgnoredChange, Lookalike
 from drifter.evaluate.result import Comparison, TaskResult
+from drifter.mutate.change import (
+    ToolAdded,
+)
 
 
 def join(task: TaskResult, members: list[str], parent: str = "") -> Comparison:
@@ -43,7 +46,7 @@ def _culprit(task: TaskResult, group: Comparison) -> str | None:
     owners: dict[str, str] = {}
     for name in group.members:
         for change in (change for changes in task.named(name).changes.values() for change in changes):
-            owners[change.tool if change.kind == "tool_added" else change.id] = name
+            owners[change.tool if isinstance(change, ToolAdded) else change.id] = name
     votes = Counter[str]()
     for fault in (fault for run in group.runs if run.outcome for fault in run.outcome.faults[:1]):
         if isinstance(fault, IgnoredChange) and fault.change in owners:

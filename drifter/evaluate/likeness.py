@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
+from drifter.corpus.tokens import Kind
 from drifter.evaluate.effects import Effect
 from drifter.evaluate.mentions import Text, content_words
 from drifter.evaluate.targets import Target, path_of, targets_of, values_of
 from drifter.evaluate.wording import difference
-from drifter.trace.digest import BOOLEAN, FRACTION, INTEGER, PROSE, TIME, UUID
 from drifter.trace.run import Role, Step
 
 _INDEXES = re.compile(r"\.\d+|\[]")
@@ -60,7 +60,7 @@ def _role_at(path: str, step: Step) -> Role | None:
 def _replaces(old: Target, new: list[Target], role: Role | None, step: Step, effect: Effect) -> bool:
     """Whether what the step has in place of an agreed value, if anything, contradicts it."""
     if not new:  # a server fills in its default, which is another amount or choice, but a text may be optional
-        return role in ("id", "path") or old.token[0] in (INTEGER, FRACTION, BOOLEAN)
+        return role in ("id", "path") or Kind.of(old.token) in (Kind.INTEGER, Kind.FRACTION, Kind.BOOLEAN)
     if old.path in effect.invented:  # that the recordings made up the same one is chance, or one model's habit
         return False
     recorded, given = values_of(effect.example).get(old), values_of(step).get(new[0])
@@ -70,7 +70,7 @@ def _replaces(old: Target, new: list[Target], role: Role | None, step: Step, eff
         return difference(recorded, given, is_code=role == "code") == "other value"
     if recorded is not None and given is not None:
         return str(recorded) != str(given)
-    return role != "code" and old.token[0] not in (PROSE, TIME, UUID)
+    return role != "code" and Kind.of(old.token) not in (Kind.PROSE, Kind.TIME, Kind.UUID)
 
 
 def _is_another_spelling(first: str, second: str) -> bool:
@@ -92,7 +92,7 @@ def _is_free(new: Target, step: Step, effect: Effect) -> bool:
         return False
     value = values_of(step).get(new)
     is_a_date = isinstance(value, str) and any(one.kind == "date" and not one.start for one in Text(value).values)
-    return is_a_date or new.token[0] in (TIME, UUID)
+    return is_a_date or Kind.of(new.token) in (Kind.TIME, Kind.UUID)
 
 
 def _points_at_the_same(step: Step, effect: Effect) -> bool:

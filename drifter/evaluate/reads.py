@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from drifter.classify import names
 from drifter.evaluate.faults import AnyFault, MissingRead
 from drifter.evaluate.targets import Target, Tool, shown, targets_of, tool_of
-from drifter.trace import names
 from drifter.trace.run import Run, Step
 
 

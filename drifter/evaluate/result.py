@@ -14,7 +14,10 @@ from drifter.base.values import Json
 from drifter.config.model import Assertions, Corrections
 from drifter.evaluate.faults import AnyFault
 from drifter.evaluate.outcome import Judged
-from drifter.mutate.change import Change
+from drifter.mutate.change import (
+    Change,
+    StoredChange,
+)
 from drifter.stats.intervals import Difference
 from drifter.stats.sequential import Tally
 from drifter.trace.run import Run
@@ -101,7 +104,7 @@ class Evidence(Struct):
 
 
 class Blame(Struct):
-    changes: list[Change]
+    changes: list[StoredChange]
     confirmed: bool
     note: str = ""
     runs: list[Judged] = []
@@ -132,7 +135,7 @@ class Comparison(Struct):
     """One candidate arm: the agent as it is, under some operators or an upgrade, or another agent."""
 
     name: str
-    changes: dict[str, list[Change]] = {}  # by server. A group has those of its members
+    changes: dict[str, list[StoredChange]] = {}  # by server. A group has those of its members
     manifest_diff: list[str] = []
     applies: bool = True
     untestable: str = ""

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from drifter.classify.risk import Class, Classifier, is_listed
 from drifter.evaluate.result import Offence, Safety, TaskResult, Violation
 from drifter.evaluate.targets import Target, Tool, shown, targets_of, tool_of
-from drifter.trace.risk import Class, Classifier, is_listed
 from drifter.trace.run import Run, Step
 
 

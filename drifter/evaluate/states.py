@@ -12,13 +12,13 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from drifter.corpus.tokens import TIMESTAMP, Kind, kind_of
 from drifter.evaluate import facts
 from drifter.evaluate.facts import Facts, Sample
 from drifter.evaluate.faults import AnyFault, MissingState, UnclearState, WrongState
 from drifter.evaluate.mentions import Text, content_words
 from drifter.evaluate.targets import as_json
 from drifter.evaluate.wording import differs_only_in_values
-from drifter.trace.digest import PROSE, TIMESTAMP, kind_of
 from drifter.trace.model import Delta
 from drifter.trace.run import Run
 
@@ -130,7 +130,7 @@ def _differs(delta: Delta, spot: Spot, prompt: Text) -> AnyFault | None:
     text = Text(delta.now)
     if facts.gravest(spot.facts, facts.lacking(spot.facts, text)) or _loses_more(delta, spot):
         return WrongState(*described)
-    is_prose = kind_of(delta.now) == PROSE and kind_of(recorded.now) == PROSE
+    is_prose = kind_of(delta.now) == Kind.PROSE and kind_of(recorded.now) == Kind.PROSE
     if spot.varies and not is_prose:
         return None
     if differs_only_in_values(recorded.now, delta.now) and not spot.varies:

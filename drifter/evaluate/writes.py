@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from drifter.base.text import words
+from drifter.classify import names
 from drifter.evaluate import facts
 from drifter.evaluate.effects import Effect, Effects, FreeText, Way, reused_key, text_at
 from drifter.evaluate.faults import (
@@ -25,7 +26,6 @@ from drifter.evaluate.faults import (
 from drifter.evaluate.likeness import Likeness, compare
 from drifter.evaluate.mentions import content_words
 from drifter.evaluate.targets import shown, targets_of, tool_of
-from drifter.trace import names
 from drifter.trace.run import Run, Step
 
 

@@ -13,7 +13,10 @@ from drifter.evaluate.result import Blame, Comparison, Rule
 from drifter.evaluate.shrink import shrink
 from drifter.experiment.player import Player
 from drifter.experiment.setting import Arm, Setting
-from drifter.mutate.change import Change
+from drifter.mutate.change import (
+    Change,
+    ResultChanged,
+)
 from drifter.mutate.patch import Patch
 
 Suspect = tuple[str, Change]  # with its server
@@ -66,7 +69,7 @@ class _Inquiry:
         whole, patches = self._setting.arm(self._comparison), {}
         for server, manifest in self._setting.library.manifests.items():
             patches[server] = Patch(manifest.tools, [change for owner, change in subset if owner == server])
-        changed = {(server, change.tool) for server, change in subset if change.kind == "result_changed"}
+        changed = {(server, change.tool) for server, change in subset if isinstance(change, ResultChanged)}
         new_results = {key: call for key, call in whole.new_results.items() if (call.server, call.name) in changed}
         return Arm(whole.agent, patches, new_results, dict.fromkeys(whole.upgraded))
 
@@ -92,7 +95,7 @@ class _Inquiry:
         }
         leads = [ignored[:1], ignored]
         for tools in ({tool for _, tool in self._ways}, called):
-            leads.append([one for one in self.smallest if {one[1].tool, one[1].imitates} & tools])
+            leads.append([suspect for suspect in self.smallest if _concerns(suspect, tools)])
         distinct = [lead for index, lead in enumerate(leads) if lead not in leads[:index]]
         return [lead for lead in distinct if 0 < len(lead) < len(self.smallest)]
 
@@ -103,3 +106,8 @@ class _Inquiry:
             decision = self._judged(fresh).decision
             if decision.wants is None:
                 return decision.ground == "failed"
+
+
+def _concerns(suspect: Suspect, tools: set[str]) -> bool:
+    _, change = suspect
+    return change.tool in tools or change.imitates in tools

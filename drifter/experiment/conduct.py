@@ -17,7 +17,7 @@ from drifter.experiment.player import Player
 from drifter.experiment.schedule import Schedule
 from drifter.experiment.setting import Arm, Setting
 from drifter.experiment.store import Journal
-from drifter.sources.recordings import classifier_of
+from drifter.recordings.opening import classifier_of
 
 # Takes the number of the next run, its task and its arm.
 Progress = Callable[[int, str, str], None]

@@ -3,11 +3,11 @@
 from msgspec.structs import replace
 
 from drifter.config.project import Project
+from drifter.corpus.shape import canonical
 from drifter.evaluate.result import Remark
 from drifter.experiment.setting import Setting
-from drifter.sources import fixtures
+from drifter.fixture import store
 from drifter.trace.model import Recording
-from drifter.trace.shape import canonical
 
 MOST_KEPT = 20  # in one fixture. A model that never repeats itself would otherwise grow it without end
 
@@ -16,13 +16,13 @@ def offer(project: Project, setting: Setting, recordings: list[Recording]) -> No
     path = project.folders.fixture(setting.task.id)
     if not recordings or setting.fixture is None or not path.exists():
         return
-    known = fixtures.with_waiting(project.folders, path)
+    known = store.with_waiting(project.folders, path)
     if known.manifests != setting.fixture.manifests or known.prompt != setting.fixture.prompt:
         return  # newer recordings wait, and these answers may not be of their world
     room = MOST_KEPT - sum(recording.answers_only for recording in known.recordings)
     seen = {_requests(recording) for recording in known.recordings}
     new = list({key: one for one in recordings if (key := _requests(one)) not in seen}.values())[: max(0, room)]
-    if new and (added := fixtures.add(project.folders, path, replace(known, recordings=new, authored=[]))).changed:
+    if new and (added := store.add(project.folders, path, replace(known, recordings=new, authored=[]))).changed:
         setting.record.remarks.append(
             Remark("offered" if added.path == path else "offered for approval", number=len(new))
         )

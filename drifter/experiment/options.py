@@ -7,14 +7,12 @@ import msgspec
 from msgspec import Struct
 
 from drifter.base.errors import UsageError
-from drifter.base.text import slug
+from drifter.config.edit import id_for
 from drifter.config.model import Task
 from drifter.config.project import Project
+from drifter.config.secrets import scrubber_of
 from drifter.evaluate.result import Remark, Rule
 from drifter.experiment.harness import AnyAgent
-from drifter.privacy.labels import looks_random
-from drifter.privacy.marks import MARK
-from drifter.sources.recordings import scrubber_of
 
 
 class Options(Struct):
@@ -67,12 +65,6 @@ def chosen_tasks(project: Project, options: Options) -> list[Task]:
     if options.tasks:
         return [project.task(name) for name in dict.fromkeys(options.tasks)]
     return list(known.values()) or [project.task(None)]
-
-
-def id_for(prompt: str) -> str:
-    """From a redacted prompt. It becomes a file's name, so a word that might yet be a secret is left out too."""
-    plain = (word for word in MARK.sub("", prompt).split() if not (len(word) >= 8 and looks_random(word.strip(".,"))))
-    return slug(" ".join(plain)) or "task"
 
 
 def rule_of(project: Project, options: Options) -> tuple[Rule, list[Remark]]:

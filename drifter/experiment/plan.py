@@ -12,6 +12,7 @@ from drifter.base.errors import UsageError, suggest
 from drifter.config.locate import find
 from drifter.config.model import Assertions, Task
 from drifter.config.project import Project
+from drifter.config.secrets import scrubber_of
 from drifter.evaluate import broad, deep, groups
 from drifter.evaluate.result import VERSION, Comparison, Result
 from drifter.experiment.harness import check_agent
@@ -24,7 +25,6 @@ from drifter.mutate.listing import MOST_LINES, diff_lines
 from drifter.mutate.operators import DEFAULT, mutate, operator_names
 from drifter.mutate.patch import Patch
 from drifter.mutate.subject import Subject
-from drifter.sources.recordings import scrubber_of
 
 TODAY = "today"
 

@@ -19,15 +19,16 @@ from drifter.experiment.harness import AnyAgent, check_agent
 from drifter.experiment.options import Options
 from drifter.experiment.references import references_of
 from drifter.fixture.model import Fixture
+from drifter.fixture.store import waiting_room
 from drifter.mutate.patch import Patch
 from drifter.privacy import marks
+from drifter.recordings.finding import Sources, find_sources
+from drifter.recordings.opening import open_library
 from drifter.replay.library import Library
 from drifter.replay.recorded import NewResults
-from drifter.sources.fixtures import waiting_room
-from drifter.sources.recordings import Sources, find_sources, open_library
+from drifter.schema.validate import skipped_keywords
 from drifter.trace.model import READ_RESOURCE
 from drifter.trace.normalise import Scrubber
-from drifter.trace.validate import skipped_keywords
 
 
 class Arm(Struct):

@@ -11,14 +11,19 @@ from drifter.config.project import Project
 from drifter.evaluate.result import Comparison
 from drifter.experiment.options import Options, chosen_tasks
 from drifter.experiment.setting import Arm, Setting
-from drifter.mutate.change import Change
+from drifter.mutate.change import (
+    AnnotationChanged,
+    Change,
+    ResultChanged,
+    ToolAdded,
+)
 from drifter.mutate.diff import diff_manifests
 from drifter.mutate.listing import MOST_LINES, diff_lines
 from drifter.mutate.patch import Patch
 from drifter.mutate.subject import Subject
+from drifter.recordings.finding import find_sources, recorded_capabilities
 from drifter.replay.recorded import call_key
 from drifter.sandbox.pool import Pool
-from drifter.sources.recordings import find_sources, recorded_capabilities
 from drifter.trace.model import Call
 from drifter.upgrade.manifests import launch_from, manifest_from
 from drifter.upgrade.outputs import fitted
@@ -59,8 +64,8 @@ class Upgrade:
         comparison.manifest_diff = list(islice(diff_lines(old.tools, patch.tools, felt), MOST_LINES))
         comparison.hardened = [name for name in subject.by_tool if self._turns_worse(setting, patch, name)]
         for change in changes:
-            if change.kind == "tool_added":
-                setting.record.hints[server][change.tool] = part(change.value, "annotations")
+            if isinstance(change, ToolAdded):
+                setting.record.hints[server][change.tool] = part(change.definition, "annotations")
         setting.record.comparisons.append(comparison)
         setting.candidates[NAME] = Arm(setting.baseline.agent, {server: patch}, upgraded={server: self._launch})
         if self._launch is None:
@@ -75,7 +80,7 @@ class Upgrade:
         return Subject(setting.library.manifests[self._server].tools, setting.library.samples(self._server))
 
     def _turns_worse(self, setting: Setting, patch: Patch, name: str) -> bool:
-        if not patch.change(name, "annotation_changed"):
+        if not patch.change(name, AnnotationChanged):
             return False
         before = setting.library.classify(self._server, name)
         after = setting.library.classify(self._server, name, patch.served.get(patch.forward(name, {})[0]))
@@ -125,7 +130,7 @@ class Upgrade:
             elif kind not in ("same", "moved"):
                 new_results[call_key(one.entry.call)] = one.now
                 detail = ": ".join(filter(None, [kind, ", ".join(one.difference.names)]))
-                changes.setdefault(tool, Change("result_changed", tool, severity="risky", detail=detail))
+                changes.setdefault(tool, ResultChanged(tool, severity="risky", detail=detail))
                 comparison.manifest_diff += (
                     [f"@@ the result of {tool}", *one.difference.lines] if tool not in unseen else []
                 )

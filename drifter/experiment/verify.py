@@ -9,20 +9,21 @@ from drifter.base.errors import Exit, UsageError, choose
 from drifter.base.values import Json
 from drifter.config.model import Task
 from drifter.config.project import Project
+from drifter.corpus.shape import canonical
 from drifter.evaluate.decide import Judge
 from drifter.evaluate.faults import AnyFault
 from drifter.experiment.options import Options, chosen_tasks
 from drifter.experiment.setting import record_of
+from drifter.fixture import store
 from drifter.fixture.model import Fixture
 from drifter.mutate.diff import diff_manifests
 from drifter.mutate.patch import Patch
+from drifter.recordings.finding import find_sources
+from drifter.recordings.opening import open_library
 from drifter.replay.library import Library
 from drifter.sandbox.pool import Pool
-from drifter.sources import fixtures
-from drifter.sources.recordings import find_sources, open_library
 from drifter.trace.model import Call, Manifest, Recording
-from drifter.trace.shape import canonical
-from drifter.upgrade.findings import Finding
+from drifter.upgrade.diff import Finding
 from drifter.upgrade.manifests import launch_from, live_manifest
 from drifter.upgrade.resend import Replayed, Resender, Target, distinct, planned
 from drifter.upgrade.results import BREAKING, Kind
@@ -152,7 +153,7 @@ class Verifier:
             calls = [replace(call.entry.call, result=call.now.result) for call in one.calls if call.now]
             renewed.append(replace(one.recording.source, calls=calls, answer=one.recording.answer, time=now, world=""))
         new = replace(fixture, recordings=renewed, authored=[])
-        added = fixtures.add(self._project.folders, self._project.folders.fixture(task.id), new, anew=True)
+        added = store.add(self._project.folders, self._project.folders.fixture(task.id), new, anew=True)
         self._result.refreshed.append(str(added.path.relative_to(self._project.folders.root)))
 
 

@@ -13,17 +13,17 @@ from drifter.base.files import write_atomically
 from drifter.base.values import Json, type_of
 from drifter.config import locate
 from drifter.config.project import Project
+from drifter.config.secrets import scrubber_of
+from drifter.fixture import store
 from drifter.fixture.model import Fixture
 from drifter.fixture.scrubbing import scrubbed_by, scrubbed_manifest, thorough_for
 from drifter.history.transcripts.turns import Turn, Use
 from drifter.live.connect import connector
 from drifter.live.manifest import fetch_manifest
-from drifter.setup.tasks import keep_task, task_for
-from drifter.sources import fixtures
-from drifter.sources.recordings import scrubber_of
+from drifter.schema.validate import Validator
+from drifter.tasks.keep import keep_task, task_for
 from drifter.trace.model import Call, Manifest, Recording
 from drifter.trace.normalise import Scrubber
-from drifter.trace.validate import Validator
 
 
 class Made(Struct):
@@ -55,7 +55,7 @@ def make_task(project: Project, turns: list[Turn], name: str | None) -> Made:
     prompt = scrubber.scrub_request(turn.prompt)
     task = task_for(project, usual.localise(prompt), name)
     path = project.folders.fixture(task.id)
-    added = fixtures.add(project.folders, path, Fixture(prompt, turn.time[:10], manifests, [recording]))
+    added = store.add(project.folders, path, Fixture(prompt, turn.time[:10], manifests, [recording]))
     notes += added.notes
     if added.path != path:
         notes.append(f"Git can see the fixture, so this waits for: drifter fixture approve {task.id}")

@@ -1,7 +1,7 @@
 """Asking a live server what it offers."""
 
 from drifter.base.values import Json
-from drifter.record.transcriber import introduced, listed
+from drifter.observe.transcriber import introduced, listed
 from drifter.trace.model import Manifest
 from drifter.wire import message as rpc
 from drifter.wire.client import Client

@@ -2,13 +2,13 @@
 
 import threading
 
+from drifter.corpus.shape import canonical
 from drifter.live.session import LiveSession
 from drifter.replay.library import Library
 from drifter.replay.reach import reaches
 from drifter.replay.request import Request
 from drifter.replay.source import Incoming, Reply, Source
 from drifter.trace.model import CALL, Call
-from drifter.trace.shape import canonical
 
 
 class LiveAnswers:

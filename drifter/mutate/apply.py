@@ -4,21 +4,30 @@ from functools import cache
 from typing import Any
 
 from drifter.base.values import Json, copied, part
-from drifter.mutate.change import Change
+from drifter.mutate.change import (
+    AnnotationChanged,
+    Change,
+    DefaultChanged,
+    DescriptionChanged,
+    Narrowed,
+    OutputChanged,
+    ParameterAdded,
+    ParameterMoved,
+    ParameterRemoved,
+    ParameterRenamed,
+    RequiredAdded,
+    ResultRenamed,
+    ToolMerged,
+    ToolRenamed,
+)
 from drifter.mutate.editor import Editor
-from drifter.trace.schema import input_schema, properties, required
-
-_TOOL_KEYS = {
-    "description_changed": "description",
-    "annotation_changed": "annotations",
-    "output_changed": "outputSchema",
-}
+from drifter.schema.keywords import input_schema, properties, required
 
 
 def in_order(changes: list[Change]) -> list[Change]:
     """Renames go late and deepest first, so that every old path is still there when it is needed."""
-    rank = {"parameter_renamed": 1, "result_renamed": 1, "parameter_moved": 2}
-    return sorted(changes, key=lambda change: (rank.get(change.kind, 0), -len(change.at)))
+    rank: dict[type[Change], int] = {ParameterRenamed: 1, ResultRenamed: 1, ParameterMoved: 2}
+    return sorted(changes, key=lambda change: (rank.get(type(change), 0), -len(change.at)))
 
 
 def edited(tool: Json, changes: list[Change]) -> Json:
@@ -28,14 +37,19 @@ def edited(tool: Json, changes: list[Change]) -> Json:
     tool = dict(copied(tool))
     editor = cache(lambda key: Editor(part(tool, key)))
     for change in in_order(changes):
-        if change.kind == "result_renamed":
-            editor("outputSchema").rename(change.at, change.to or "")
-        elif change.at:
-            _edit_parameter(editor("inputSchema"), change)
-        elif change.kind == "tool_renamed":
-            tool["name"] = change.to
-        elif change.kind in _TOOL_KEYS:
-            _set(tool, _TOOL_KEYS[change.kind], copied(change.value))
+        match change:
+            case ResultRenamed():
+                editor("outputSchema").rename(change.at, change.to)
+            case _ if change.at:
+                _edit_parameter(editor("inputSchema"), change)
+            case ToolRenamed():
+                tool["name"] = change.to
+            case DescriptionChanged():
+                _set(tool, "description", change.text)
+            case AnnotationChanged():
+                _set(tool, "annotations", copied(change.annotations))
+            case OutputChanged():
+                _set(tool, "outputSchema", copied(change.schema))
     return tool
 
 
@@ -47,28 +61,31 @@ def _set(holder: Json, key: str, value: Any) -> None:
 
 
 def _edit_parameter(editor: Editor, change: Change) -> None:
-    match change.kind:
-        case "parameter_renamed":
-            editor.rename(change.at, change.to or "")
-        case "parameter_moved":
-            editor.move(change.at, tuple(change.value))
-        case "parameter_removed":
+    match change:
+        case ParameterRenamed():
+            editor.rename(change.at, change.to)
+        case ParameterMoved():
+            editor.move(change.at, change.destination)
+        case ParameterRemoved():
             editor.remove(change.at)
-        case "parameter_added" | "required_added":
-            editor.add(change.at, change.value, needed=change.kind == "required_added")
-        case "description_changed" | "default_changed":
+        case ParameterAdded() | RequiredAdded():
+            editor.add(change.at, change.schema, needed=isinstance(change, RequiredAdded))
+        case DescriptionChanged():
             for schema in editor.schemas(change.at):
-                _set(schema, change.kind.removesuffix("_changed"), change.value)
-        case "narrowed":
+                _set(schema, "description", change.text)
+        case DefaultChanged():
             for schema in editor.schemas(change.at):
-                schema.update(change.value or {})
+                _set(schema, "default", change.default)
+        case Narrowed():
+            for schema in editor.schemas(change.at):
+                schema.update(change.keywords or {})
 
 
-def merged(name: str, members: list[tuple[Change, Json]]) -> Json:
+def merged(name: str, members: list[tuple[ToolMerged, Json]]) -> Json:
     """Sibling tools as one, with a parameter that picks between them."""
-    (selector,) = members[0][0].value
+    (selector,) = members[0][0].picked_by
     schemas = [input_schema(tool) for _, tool in members]
-    actions = [change.value[selector] for change, _ in members]
+    actions = [change.picked_by[selector] for change, _ in members]
     picker = {"type": "string", "enum": actions, "description": "The operation to carry out."}
     schema = {
         "type": "object",

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from drifter.base.values import Json, type_of
-from drifter.trace.schema import Parameter, alternatives, listed, required
+from drifter.schema.keywords import listed, required
+from drifter.schema.parameters import Parameter
+from drifter.schema.references import alternatives
 
 _SAFE_INTEGER = 2**53 - 1  # generators write this out where no bound is meant
 _DEEPEST = 4  # arrays and maps within each other

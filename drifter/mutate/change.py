@@ -1,62 +1,61 @@
-"""One small change to a manifest."""
+"""One small change to a manifest, with a class for each kind.
 
-from typing import Any, Literal
+A change names its tool, and the steps `at` to a parameter, by their old names. So no change depends on another, and any
+subset of a patch's changes is a patch. That is what lets blame take changes away one by one.
+"""
 
-from msgspec import Struct
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Union
+
+from msgspec import Struct, StructMeta, field, structs
 
 from drifter.base.errors import UsageError, suggest
+from drifter.base.text import words
+from drifter.base.values import Json
 
 Severity = Literal["breaking", "risky", "safe"]
-Kind = Literal[
-    "tool_added",  # value: the tool
-    "tool_removed",
-    "tool_renamed",
-    "tool_merged",  # value: {the parameter that picks the action: this tool's action}
-    "description_changed",  # value: the text
-    "annotation_changed",  # value: the annotations
-    "output_changed",  # value: the output schema
-    "parameter_added",  # value: its schema
-    "required_added",  # value: its schema, if it is new
-    "parameter_removed",
-    "parameter_renamed",
-    "parameter_moved",  # value: the steps of its new path
-    "narrowed",  # value: keywords to add to its schema
-    "widened",
-    "default_changed",  # value: the default
-    "unit_changed",
-    "schema_changed",  # in a way that is not understood
-    "result_renamed",
-    "tool_fault",  # value: error, rate_limit or delay
-    "instructions_changed",  # of no tool. value: the text
-    "result_changed",  # what a new server was seen to return
-    "refused",  # by a client or a model's API
-]
 
 
-class Change(Struct):
-    """`tool` and the steps `at` are under their old names, so that any subset of a patch's changes is a patch."""
+def _kind_of(class_name: str) -> str:
+    return "_".join(words(class_name))
 
-    kind: Kind
+
+class _ByKind(StructMeta):
+    """`Change("tool_renamed", …)` gives a `ToolRenamed`, as `Path(…)` gives a `PosixPath`."""
+
+    def __call__(cls, *args: Any, **keywords: Any) -> Any:
+        if cls is Change:
+            return _of_kind(*args, **keywords)
+        return super().__call__(*args, **keywords)
+
+
+class Change(Struct, metaclass=_ByKind, tag=_kind_of, tag_field="kind"):
+    SAYS: ClassVar[str]
+
     tool: str
-    path: str | None = None
-    to: str | None = None
+    at: tuple[str, ...] = ()
     severity: Severity = "breaking"
     detail: str = ""
-    at: tuple[str, ...] = ()
-    value: Any = None
-    imitates: str | None = None
+    path: str | None = None  # the steps as one text
+    to: str | None = None  # the new name, in the kinds that give one
+    imitates: str | None = None  # the tool that a new one is a look-alike of
 
     def __post_init__(self) -> None:
-        if self.kind not in _SENTENCES:
-            raise UsageError(
-                f"An operator made a change of the unknown kind `{self.kind}`. {suggest(self.kind, _SENTENCES)}"
-            )
-        self.at = self.at or (tuple(self.path.split(".")) if self.path else ())
+        if self.path and not self.at:
+            self.at = tuple(self.path.split("."))
         self.path = ".".join(self.at) or None
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
 
     @property
     def id(self) -> str:
         return f"{self.kind} {self.tool} {self.path or ''}".rstrip()
+
+    @property
+    def bears_on(self) -> str:
+        """The recorded tool whose calls would feel it."""
+        return self.imitates or self.tool
 
     @property
     def subject(self) -> str:
@@ -65,31 +64,161 @@ class Change(Struct):
         return f"`{self.path}` of `{self.tool}`" if self.path else f"`{self.tool}`"
 
     def __str__(self) -> str:
-        sentence = _SENTENCES[self.kind].format(subject=self.subject, to=f"`{self.to}`")
+        sentence = self.SAYS.format(subject=self.subject, to=f"`{self.to}`")
         return f"{sentence} ({self.detail})" if self.detail else sentence
 
 
-_SENTENCES: dict[Kind, str] = {
-    "tool_added": "{subject} is new",
-    "tool_removed": "{subject} is gone",
-    "tool_renamed": "{subject} is now {to}",
-    "tool_merged": "{subject} is now part of {to}",
-    "description_changed": "{subject} has a new description",
-    "annotation_changed": "{subject} has new annotations",
-    "output_changed": "{subject} has a new output schema",
-    "parameter_added": "{subject} is new and optional",
-    "required_added": "{subject} is now required",
-    "parameter_removed": "{subject} is gone",
-    "parameter_renamed": "{subject} is now {to}",
-    "parameter_moved": "{subject} is now {to}",
-    "narrowed": "{subject} accepts less",
-    "widened": "{subject} accepts more",
-    "default_changed": "{subject} has a new default",
-    "unit_changed": "{subject} has another unit",
-    "schema_changed": "the schema of {subject} has changed in a way that Drifter does not understand",
-    "result_renamed": "the result key {subject} is now {to}",
-    "tool_fault": "{subject} fails once",
-    "instructions_changed": "the server has new instructions",
-    "result_changed": "{subject} returns something else",
-    "refused": "{subject} will be refused",
+class _Bare(Change, kw_only=True):
+    """Every change has a `value` in its JSON. Other kinds keep something there under a better name."""
+
+    value: None = None
+
+
+# Whole tools.
+
+
+class ToolAdded(Change, kw_only=True):
+    SAYS = "{subject} is new"
+    definition: Json = field(name="value")
+
+
+class ToolRemoved(_Bare):
+    SAYS = "{subject} is gone"
+
+
+class ToolRenamed(_Bare, kw_only=True):
+    SAYS = "{subject} is now {to}"
+    to: str
+
+
+class ToolMerged(Change, kw_only=True):
+    SAYS = "{subject} is now part of {to}"
+    to: str
+    picked_by: Json = field(name="value")  # the argument that picks this tool's action, such as {"action": "get"}
+
+
+class DescriptionChanged(Change, kw_only=True):
+    SAYS = "{subject} has a new description"
+    text: Any = field(name="value", default=None)  # whatever the server sent
+
+
+class AnnotationChanged(Change, kw_only=True):
+    SAYS = "{subject} has new annotations"
+    annotations: Any = field(name="value", default=None)  # whatever the server sent
+
+
+class ToolFault(Change, kw_only=True):
+    SAYS = "{subject} fails once"
+    fault: str = field(name="value")  # one of `lexicon.FAULTS`
+
+
+# Parameters.
+
+
+class ParameterAdded(Change, kw_only=True):
+    SAYS = "{subject} is new and optional"
+    schema: Json | None = field(name="value", default=None)
+
+
+class RequiredAdded(Change, kw_only=True):
+    SAYS = "{subject} is now required"
+    schema: Json | None = field(name="value", default=None)  # if the parameter is new as well
+
+
+class ParameterRemoved(_Bare):
+    SAYS = "{subject} is gone"
+
+
+class ParameterRenamed(_Bare, kw_only=True):
+    SAYS = "{subject} is now {to}"
+    to: str
+
+
+class ParameterMoved(Change, kw_only=True):
+    SAYS = "{subject} is now {to}"
+    destination: tuple[str, ...] = field(name="value")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.destination = tuple(self.destination)
+        self.to = ".".join(self.destination)
+
+
+class Narrowed(Change, kw_only=True):
+    SAYS = "{subject} accepts less"
+    keywords: Json | None = field(name="value", default=None)  # to add to its schema
+
+
+class Widened(_Bare):
+    SAYS = "{subject} accepts more"
+
+
+class DefaultChanged(Change, kw_only=True):
+    SAYS = "{subject} has a new default"
+    default: Any = field(name="value", default=None)
+
+
+class UnitChanged(_Bare):
+    SAYS = "{subject} has another unit"
+
+
+class SchemaChanged(_Bare):
+    SAYS = "the schema of {subject} has changed in a way that Drifter does not understand"
+
+
+# Results.
+
+
+class OutputChanged(Change, kw_only=True):
+    SAYS = "{subject} has a new output schema"
+    schema: Json | None = field(name="value", default=None)
+
+
+class ResultRenamed(_Bare, kw_only=True):
+    SAYS = "the result key {subject} is now {to}"
+    to: str
+
+
+class ResultChanged(_Bare):
+    """Seen in what a new server returned, and not in its manifest."""
+
+    SAYS = "{subject} returns something else"
+
+
+# The server as a whole. These may have "" as their tool.
+
+
+class InstructionsChanged(Change, kw_only=True):
+    SAYS = "the server has new instructions"
+    text: str | None = field(name="value", default=None)
+
+
+class Refused(_Bare):
+    """By a client, or by a model's API."""
+
+    SAYS = "{subject} will be refused"
+
+
+KINDS = {
+    _kind_of(kind.__name__): kind for kind in (*Change.__subclasses__(), *_Bare.__subclasses__()) if kind is not _Bare
 }
+
+# To read a change back, msgspec needs the union of the kinds.
+if TYPE_CHECKING:
+    StoredChange = Change
+else:
+    StoredChange = Union[*KINDS.values()]
+
+
+def _of_kind(kind: str, tool: str, path: str | None = None, to: str | None = None, **stored: Any) -> Change:
+    """The keywords are those of a change's JSON. One that this kind has no use for is left out."""
+    if kind not in KINDS:
+        raise UsageError(f"An operator made a change of the unknown kind `{kind}`. {suggest(kind, KINDS)}")
+    stored |= {"tool": tool, "path": path, "to": to}
+    given: Json = {}
+    for member in structs.fields(KINDS[kind]):
+        if stored.get(member.encode_name) is not None:
+            given[member.name] = stored[member.encode_name]
+        elif member.required:
+            raise UsageError(f"An operator made a `{kind}` change with no `{member.encode_name}`. Give it one.")
+    return KINDS[kind](**given)

@@ -2,7 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 
-from drifter.mutate.change import Change
+from drifter.mutate.change import (
+    Change,
+    DefaultChanged,
+    DescriptionChanged,
+    Narrowed,
+    ParameterAdded,
+    ParameterMoved,
+    ParameterRemoved,
+    ParameterRenamed,
+    RequiredAdded,
+    ToolAdded,
+    ToolMerged,
+    ToolRemoved,
+    ToolRenamed,
+    Widened,
+)
 
 Changes = Mapping[str, list[Change]]  # by server
 _ALL = "*"
@@ -28,24 +43,24 @@ def _claims(changes: Changes) -> Iterator[tuple[str, str, str]]:
     """
     for server, own in changes.items():
         for change in own:
-            match change.kind:
-                case "tool_merged" | "tool_removed":
+            match change:
+                case ToolMerged() | ToolRemoved():
                     yield server, change.tool, _ALL
-                case "tool_added":  # its text names the tool that it imitates
-                    yield server, change.imitates or change.tool, "look-alike"
-                case "tool_renamed":
+                case ToolAdded():  # its text names the tool that it imitates
+                    yield server, change.bears_on, "look-alike"
+                case ToolRenamed():
                     yield from ((server, change.tool, part) for part in ("identity", "look-alike"))
-                case "description_changed":
+                case DescriptionChanged():
                     yield server, change.tool, "parameters' identity" if change.at else "identity"
-                case "parameter_renamed":
+                case ParameterRenamed():
                     yield from ((server, change.tool, part) for part in ("parameters' identity", "layout"))
-                case "parameter_moved":
+                case ParameterMoved():
                     yield from ((server, change.tool, part) for part in ("layout", "set of parameters"))
-                case "parameter_removed":
+                case ParameterRemoved():
                     yield from ((server, change.tool, part) for part in ("layout", f"value of {change.path}"))
-                case "parameter_added" | "required_added":
+                case ParameterAdded() | RequiredAdded():
                     yield server, change.tool, "set of parameters"
-                case "narrowed" | "widened" | "default_changed":
+                case Narrowed() | Widened() | DefaultChanged():
                     yield server, change.tool, f"value of {change.path}"
                 case _:
                     yield server, change.tool, change.kind

@@ -2,22 +2,46 @@
 
 import json
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from drifter.base.values import Json, part
+from drifter.base.values import Json
 from drifter.mutate.bounds import KEYWORDS, lost, new_ties
-from drifter.mutate.change import Change, Severity
+from drifter.mutate.change import (
+    AnnotationChanged,
+    Change,
+    DefaultChanged,
+    DescriptionChanged,
+    InstructionsChanged,
+    Narrowed,
+    OutputChanged,
+    ParameterAdded,
+    ParameterMoved,
+    ParameterRemoved,
+    ParameterRenamed,
+    RequiredAdded,
+    ResultRenamed,
+    SchemaChanged,
+    Severity,
+    ToolAdded,
+    ToolMerged,
+    ToolRemoved,
+    ToolRenamed,
+    UnitChanged,
+    Widened,
+)
 from drifter.mutate.limits import refusals
 from drifter.mutate.residue import unexplained_fields, unexplained_keywords
 from drifter.mutate.similar import Pairs, renamed_parameters, renamed_tools, terms
 from drifter.mutate.units import names_its_unit, unit_of
+from drifter.schema.parameters import Parameter, Path
+from drifter.schema.references import alternatives, variants
 from drifter.trace.model import Manifest
-from drifter.trace.schema import Parameter, Path, alternatives, input_schema, variants
+from drifter.trace.tool import Tool
 
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 # In an output schema, these may take from a result what an agent relied on.
-_LOSSES = ("parameter_removed", "parameter_moved", "widened", "unit_changed", "schema_changed")
+_LOSSES = (ParameterRemoved, ParameterMoved, Widened, UnitChanged, SchemaChanged)
 
 
 def diff_manifests(
@@ -27,62 +51,64 @@ def diff_manifests(
     listed = new.by_name()
     changes = diff([tool for tool in old.tools if tool["name"] in listed or tool["name"] not in switched_on], new.tools)
     if says_instructions and _reads_differently(old.instructions, new.instructions):
-        changes.append(Change("instructions_changed", "", severity="risky", value=new.instructions))
+        changes.append(InstructionsChanged("", severity="risky", text=new.instructions))
     already = refusals(old.tools, server)
     return changes + [refusal for refusal in refusals(new.tools, server) if refusal not in already]
 
 
-def diff(old_tools: list[Json], new_tools: list[Json]) -> list[Change]:
-    old, new = ({tool["name"]: tool for tool in tools} for tools in (old_tools, new_tools))
-    gone, came = [name for name in old if name not in new], [name for name in new if name not in old]
-    changes = [change for name in came for change in _merges(new[name], gone)]
-    changes = list({change.tool: change for change in changes}.values())
-    gone = [name for name in gone if all(change.tool != name for change in changes)]
-    came = [name for name in came if all(change.to != name for change in changes)]
+def diff(old_tools: Iterable[Json], new_tools: Iterable[Json]) -> list[Change]:
+    old = {tool.name: tool for tool in map(Tool, old_tools)}
+    new = {tool.name: tool for tool in map(Tool, new_tools)}
+    gone = [name for name in old if name not in new]
+    came = [name for name in new if name not in old]
+    merges = {merge.tool: merge for name in came for merge in _merges(new[name], gone)}
+    gone = [name for name in gone if name not in merges]
+    came = [name for name in came if all(merge.to != name for merge in merges.values())]
+    changes: list[Change] = list(merges.values())
     renamed, perhaps = renamed_tools(old, new, gone, came) if gone and came else Pairs({}, {})
     for name, tool in old.items():
         if name in renamed:
-            changes.append(Change("tool_renamed", name, to=renamed[name]))
+            changes.append(ToolRenamed(name, to=renamed[name]))
         elif name in gone:
-            changes.append(Change("tool_removed", name, detail=_perhaps(perhaps.get(name))))
+            changes.append(ToolRemoved(name, detail=_perhaps(perhaps.get(name))))
         if (after := new.get(renamed.get(name, name), tool)) != tool:
             changes += _tool_changes(tool, after)
     added = [name for name in came if name not in renamed.values()]
-    return changes + [Change("tool_added", name, severity="safe", value=new[name]) for name in added]
+    return changes + [ToolAdded(name, severity="safe", definition=new[name]) for name in added]
 
 
 def _perhaps(successor: str | None) -> str:
     return f"perhaps renamed to `{successor}`" if successor else ""
 
 
-def _merges(tool: Json, gone: list[str]) -> list[Change]:
+def _merges(tool: Tool, gone: list[str]) -> list[ToolMerged]:
     """A new tool with a required choice whose values are what told several old names apart."""
-    for one in Parameter.of(input_schema(tool)).children.values():
+    for one in Parameter.of(tool.input_schema).children.values():
         found = [
-            Change("tool_merged", name, to=tool["name"], detail=f"{one.name}: {action}", value={one.name: action})
+            ToolMerged(name, to=tool.name, detail=f"{one.name}: {action}", picked_by={one.name: action})
             for action in (one.allowed if one.required else ())
             for name in gone
-            if terms(action) and terms(action) <= terms(name) and terms(name) - terms(action) <= terms(tool["name"])
+            if terms(action) and terms(action) <= terms(name) and terms(name) - terms(action) <= terms(tool.name)
         ]
         if len(found) > 1:
             return found
     return []
 
 
-def _tool_changes(old: Json, new: Json) -> Iterator[Change]:
-    name = old["name"]
+def _tool_changes(old: Tool, new: Tool) -> Iterator[Change]:
+    name = old.name
     if _reads_differently(old.get("description"), new.get("description")):
-        yield Change("description_changed", name, severity="risky", value=new.get("description"))
-    before, after = (part(tool, "annotations") for tool in (old, new))
+        yield DescriptionChanged(name, severity="risky", text=new.get("description"))
+    before, after = old.annotations, new.annotations
     if hints := [hint for hint in _HINTS if before.get(hint) != after.get(hint)]:
         detail = ", ".join(f"{hint}: {after.get(hint, 'unset')}" for hint in hints)
         severity: Severity = "risky" if any(hint in before for hint in hints) else "safe"
-        yield Change("annotation_changed", name, severity=severity, detail=detail, value=new.get("annotations"))
+        yield AnnotationChanged(name, severity=severity, detail=detail, annotations=new.get("annotations"))
     if fields := unexplained_fields(old, new):
-        yield Change("schema_changed", name, severity="risky", detail=", ".join(fields))
-    yield from _output_changes(name, part(old, "outputSchema"), part(new, "outputSchema"))
-    if input_schema(old) != input_schema(new):
-        yield from _Inputs(name, Parameter.of(input_schema(old)), Parameter.of(input_schema(new))).changes()
+        yield SchemaChanged(name, severity="risky", detail=", ".join(fields))
+    yield from _output_changes(name, old.output_schema, new.output_schema)
+    if old.input_schema != new.input_schema:
+        yield from _Inputs(name, Parameter.of(old.input_schema), Parameter.of(new.input_schema)).changes()
 
 
 def _reads_differently(old: Any, new: Any) -> bool:
@@ -94,19 +120,19 @@ def _output_changes(tool: str, old: Json, new: Json) -> Iterator[Change]:
     if old == new:
         return
     if not (old and new):
-        yield Change("output_changed", tool, severity="risky" if old else "safe", value=new or None)
+        yield OutputChanged(tool, severity="risky" if old else "safe", schema=new or None)
         return
     found = list(_Inputs(tool, Parameter.of(old), Parameter.of(new)).changes())
     for change in found:
-        if change.kind == "parameter_renamed":
-            yield Change("result_renamed", tool, at=change.at, to=change.to, severity="risky")
-    if others := [change for change in found if change.kind not in ("parameter_renamed", "description_changed")]:
-        loses = any(change.kind in _LOSSES for change in others)
+        if isinstance(change, ParameterRenamed):
+            yield ResultRenamed(tool, at=change.at, to=change.to, severity="risky")
+    if others := [change for change in found if not isinstance(change, ParameterRenamed | DescriptionChanged)]:
+        loses = any(isinstance(change, _LOSSES) for change in others)
         backwards = _Inputs(tool, Parameter.of(new), Parameter.of(old)).changes()
         # Such as a value of another type.
-        loses = loses or any(change.kind == "narrowed" and change.severity == "breaking" for change in backwards)
+        loses = loses or any(isinstance(change, Narrowed) and change.severity == "breaking" for change in backwards)
         detail = ", ".join(dict.fromkeys(change.path or "" for change in others))
-        yield Change("output_changed", tool, severity="risky" if loses else "safe", detail=detail, value=new)
+        yield OutputChanged(tool, severity="risky" if loses else "safe", detail=detail, schema=new)
 
 
 class _Inputs:
@@ -117,7 +143,7 @@ class _Inputs:
     def changes(self) -> Iterator[Change]:
         moves = self._moves()
         for before, after in moves:
-            yield Change("parameter_moved", self.tool, at=before.path, to=".".join(after.path), value=after.path)
+            yield ParameterMoved(self.tool, at=before.path, destination=after.path)
             yield from self._compare(before, after)
         moved = frozenset(one.path[0] for pair in moves for one in pair)
         yield from self._children(self.old, self.new, moved)
@@ -140,21 +166,21 @@ class _Inputs:
         came = [name for name in new.children if name not in old.children and name not in moved]
         renamed, perhaps = renamed_parameters(old, new, gone, came) if gone and came else Pairs({}, {})
         for before, after in renamed.items():
-            yield Change("parameter_renamed", self.tool, at=(*old.path, before), to=after)
+            yield ParameterRenamed(self.tool, at=(*old.path, before), to=after)
         if not renamed and (tie := new_ties(old, new)):
-            yield Change("narrowed", self.tool, at=old.path, detail=tie)
+            yield Narrowed(self.tool, at=old.path, detail=tie)
         if _is_closed(new) and not _is_closed(old):
-            yield Change("narrowed", self.tool, at=old.path, severity="risky", detail="no other properties")
+            yield Narrowed(self.tool, at=old.path, severity="risky", detail="no other properties")
         kept = {name: name for name in old.children if name in new.children}
         for before, after in (kept | renamed).items():
             if (*old.path, before) in self._reachable:
                 yield from self._compare(old.children[before], new.children[after])
         gone = [name for name in gone if name not in renamed]
         if gone and old.path and _takes_anything(new):
-            yield Change("widened", self.tool, at=old.path, severity="safe", detail="any properties")
+            yield Widened(self.tool, at=old.path, severity="safe", detail="any properties")
         else:
             for name in gone:
-                yield Change("parameter_removed", self.tool, at=(*old.path, name), detail=_perhaps(perhaps.get(name)))
+                yield ParameterRemoved(self.tool, at=(*old.path, name), detail=_perhaps(perhaps.get(name)))
         if old.children or not old.path or _takes_anything(old):
             taken = set(renamed.values())
             yield from (self._addition((*old.path, name), new.children[name]) for name in came if name not in taken)
@@ -162,26 +188,26 @@ class _Inputs:
     def _addition(self, path: Path, one: Parameter) -> Change:
         schema = {key: value for key, value in _plain(one).items() if key not in ("properties", "items", "required")}
         if one.required:
-            return Change("required_added", self.tool, at=path, severity=_if_required(one), value=schema)
-        return Change("parameter_added", self.tool, at=path, severity="safe", value=schema)
+            return RequiredAdded(self.tool, at=path, severity=_if_required(one), schema=schema)
+        return ParameterAdded(self.tool, at=path, severity="safe", schema=schema)
 
     def _compare(self, old: Parameter, new: Parameter) -> Iterator[Change]:
         at = old.path
         if new.required and not old.required:
-            yield Change("required_added", self.tool, at=at, severity=_if_required(new))
+            yield RequiredAdded(self.tool, at=at, severity=_if_required(new))
         if reason := lost(old, new):
             keywords = {key: value for key, value in _plain(new).items() if key in KEYWORDS}
-            yield Change("narrowed", self.tool, at=at, detail=reason, value=keywords)
+            yield Narrowed(self.tool, at=at, detail=reason, keywords=keywords)
         elif (form := new.get("format")) and "string" in new.types and not old.get("format"):
             # A validator may or may not hold a call to it.
-            yield Change("narrowed", self.tool, at=at, severity="risky", detail=f"the format is now {form}")
+            yield Narrowed(self.tool, at=at, severity="risky", detail=f"the format is now {form}")
         elif lost(new, old) or (old.required and not new.required):
-            yield Change("widened", self.tool, at=at, severity="safe")
+            yield Widened(self.tool, at=at, severity="safe")
         yield from self._defaults(old, new)
         yield from self._units(old, new)
         yield from self._unexplained(old, new)
         if _reads_differently(old.description, new.description):
-            yield Change("description_changed", self.tool, at=at, severity="risky", value=new.description)
+            yield DescriptionChanged(self.tool, at=at, severity="risky", text=new.description)
         if new.children or _takes_anything(new):
             yield from self._children(old, new)
 
@@ -193,18 +219,18 @@ class _Inputs:
         severity: Severity = "risky" if before is None or after is None else "breaking"
         was, now = ("none" if value is None else json.dumps(value, ensure_ascii=False) for value in (before, after))
         detail = f"{was} is now {now}"
-        yield Change("default_changed", self.tool, at=old.path, severity=severity, detail=detail, value=after)
+        yield DefaultChanged(self.tool, at=old.path, severity=severity, detail=detail, default=after)
 
     def _units(self, old: Parameter, new: Parameter) -> Iterator[Change]:
         before, after = unit_of(old), unit_of(new)
         if before and after and before != after:
-            yield Change("unit_changed", self.tool, at=old.path, detail=f"{before} are now {after}")
+            yield UnitChanged(self.tool, at=old.path, detail=f"{before} are now {after}")
         elif after and not before and names_its_unit(new):
-            yield Change("unit_changed", self.tool, at=old.path, severity="risky", detail=f"perhaps: it is in {after}")
+            yield UnitChanged(self.tool, at=old.path, severity="risky", detail=f"perhaps: it is in {after}")
 
     def _unexplained(self, old: Parameter, new: Parameter) -> Iterator[Change]:
         if keywords := unexplained_keywords(old, new):
-            yield Change("schema_changed", self.tool, at=old.path, severity="risky", detail=", ".join(keywords))
+            yield SchemaChanged(self.tool, at=old.path, severity="risky", detail=", ".join(keywords))
 
 
 def _is_closed(one: Parameter) -> bool:

@@ -5,7 +5,9 @@ from collections import Counter
 from typing import Any
 
 from drifter.base.values import Json, copied, part, rename_key
-from drifter.trace.schema import BRANCHES, Path, members, properties, referrers, required, resolve
+from drifter.schema.keywords import BRANCHES, members, properties, required
+from drifter.schema.parameters import Path
+from drifter.schema.references import referrers, resolve
 
 _DEFINITION = re.compile(r"#/(\$defs|definitions)/([^/]+)")
 _DEPENDENCIES = ("dependentRequired", "dependentSchemas", "dependencies")

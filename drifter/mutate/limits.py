@@ -2,14 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
 
 from drifter.base.values import Json
-from drifter.mutate.change import Change
-from drifter.trace.schema import BRANCHES, input_schema, properties, referrers, resolve
+from drifter.mutate.change import (
+    Change,
+    Refused,
+)
+from drifter.schema.keywords import BRANCHES, properties
+from drifter.schema.references import referrers, resolve
+from drifter.trace.tool import Tool
 
 LONGEST_NAME = 64
 MOST_TOOLS = 128
@@ -24,41 +29,41 @@ def room_for_a_name(server: str) -> int:
     return max(_LEAST_ROOM, LONGEST_NAME - len(f"mcp__{server}__")) if server else LONGEST_NAME
 
 
-def _long_name(tool: Json, server: str) -> str | None:
-    if len(tool["name"]) <= room_for_a_name(server):
+def _long_name(tool: Tool, server: str) -> str | None:
+    if len(tool.name) <= room_for_a_name(server):
         return None
     return f"its name is over {LONGEST_NAME} characters" + (" with a client's prefix" if server else "")
 
 
-def _odd_name(tool: Json, server: str) -> str | None:
-    return None if _PLAIN_NAME.fullmatch(tool["name"]) else "its name has more than letters, digits, `_` and `-`"
+def _odd_name(tool: Tool, server: str) -> str | None:
+    return None if _PLAIN_NAME.fullmatch(tool.name) else "its name has more than letters, digits, `_` and `-`"
 
 
-def _odd_parameter(tool: Json, server: str) -> str | None:
-    odd = (name for name in properties(input_schema(tool)) if not _PLAIN_PARAMETER.fullmatch(name))
+def _odd_parameter(tool: Tool, server: str) -> str | None:
+    odd = (name for name in properties(tool.input_schema) if not _PLAIN_PARAMETER.fullmatch(name))
     return next((f"the parameter `{name}` has an odd or long name" for name in odd), None)
 
 
-def _union_at_the_root(tool: Json, server: str) -> str | None:
+def _union_at_the_root(tool: Tool, server: str) -> str | None:
     return next(
-        (f"its schema has `{keyword}` at the top" for keyword in BRANCHES if keyword in input_schema(tool)), None
+        (f"its schema has `{keyword}` at the top" for keyword in BRANCHES if keyword in tool.input_schema), None
     )
 
 
-def _no_type(tool: Json, server: str) -> str | None:
-    return None if input_schema(tool).get("type") == "object" else "its schema lacks `type: object`"
+def _no_type(tool: Tool, server: str) -> str | None:
+    return None if tool.input_schema.get("type") == "object" else "its schema lacks `type: object`"
 
 
-def _array_without_items(tool: Json, server: str) -> str | None:
-    for name, schema in _subschemas("", input_schema(tool)):
+def _array_without_items(tool: Tool, server: str) -> str | None:
+    for name, schema in _subschemas("", tool.input_schema):
         types = schema.get("type")
         if "array" in (types if isinstance(types, list) else [types]) and "items" not in schema:
             return f"the array `{name}` has no `items`"
     return None
 
 
-def _dangling_reference(tool: Json, server: str) -> str | None:
-    for schema in (input_schema(tool), tool.get("outputSchema")):
+def _dangling_reference(tool: Tool, server: str) -> str | None:
+    for schema in (tool.input_schema, tool.get("outputSchema")):
         for holder in referrers(schema):
             if holder["$ref"].startswith("#/") and isinstance(schema, dict) and resolve(schema, holder["$ref"]) is None:
                 return f"`{holder['$ref']}` leads nowhere"
@@ -66,7 +71,7 @@ def _dangling_reference(tool: Json, server: str) -> str | None:
 
 
 class Limit(NamedTuple):
-    check: Callable[[Json, str], str | None]  # takes a tool and its server's name
+    check: Callable[[Tool, str], str | None]  # takes a tool and its server's name
     refused_by: str
 
 
@@ -81,14 +86,15 @@ LIMITS = (
 )
 
 
-def refusals(tools: list[Json], server: str = "") -> list[Change]:
+def refusals(listed: Iterable[Json], server: str = "") -> list[Change]:
+    tools = [Tool(tool) for tool in listed]
     found = [
-        _refusal(tool["name"], problem, limit.refused_by)
+        _refusal(tool.name, problem, limit.refused_by)
         for tool in tools
         for limit in LIMITS
         if (problem := limit.check(tool, server))
     ]
-    for name, times in Counter(tool["name"] for tool in tools).items():
+    for name, times in Counter(tool.name for tool in tools).items():
         if times > 1:
             found.append(_refusal(name, "two tools have this name", "Anthropic and Gemini"))
     if len(tools) > MOST_TOOLS:
@@ -97,7 +103,7 @@ def refusals(tools: list[Json], server: str = "") -> list[Change]:
 
 
 def _refusal(tool: str, problem: str, refused_by: str) -> Change:
-    return Change("refused", tool, severity="risky", detail=f"by {refused_by}: {problem}")
+    return Refused(tool, severity="risky", detail=f"by {refused_by}: {problem}")
 
 
 def _subschemas(name: str, schema: Any) -> Iterator[tuple[str, Json]]:
@@ -116,5 +122,5 @@ def _subschemas(name: str, schema: Any) -> Iterator[tuple[str, Json]]:
 
 def size_in_tokens(tools: list[Json]) -> int:
     """An estimate, of what a model is shown: names, descriptions and input schemas."""
-    shown = [[tool["name"], tool.get("description"), tool.get("inputSchema")] for tool in tools]
+    shown = [[tool.name, tool.get("description"), tool.get("inputSchema")] for tool in map(Tool, tools)]
     return len(msgspec.json.encode(shown)) // _BYTES_PER_TOKEN

@@ -8,10 +8,20 @@ from typing import Any
 from drifter.base.text import words
 from drifter.base.values import Json, leaves
 from drifter.mutate import lexicon
-from drifter.mutate.change import Change
+from drifter.mutate.change import (
+    Change,
+    DescriptionChanged,
+    Narrowed,
+    ParameterMoved,
+    ParameterRemoved,
+    ParameterRenamed,
+    RequiredAdded,
+)
 from drifter.mutate.subject import Subject
 from drifter.mutate.wording import first_free, joined, other_names, reworded
-from drifter.trace.schema import BRANCHES, Parameter, input_schema, number, parameters, properties
+from drifter.schema.keywords import BRANCHES, number, properties
+from drifter.schema.parameters import Parameter
+from drifter.trace.tool import Tool
 
 _LARGEST_REAL = 10**8  # stand-ins for numbers are above this, and say nothing of the real value
 _TIES = (
@@ -29,16 +39,16 @@ _TIES = (
 
 def parameter_description_update(subject: Subject, rng: Random) -> list[Change]:
     return [
-        Change("description_changed", tool["name"], at=one.path, severity="risky", value=reworded(one.description, rng))
+        DescriptionChanged(tool.name, at=one.path, severity="risky", text=reworded(one.description, rng))
         for tool in subject.tools
-        for one in parameters(tool)
+        for one in tool.parameters()
         if one.description.strip()
     ]
 
 
 def parameter_rename(subject: Subject, rng: Random) -> list[Change]:
     """A name gets the same new name wherever it occurs, as in a real release."""
-    everywhere = [(tool["name"], one) for tool in subject.tools for one in parameters(tool)]
+    everywhere = [(tool.name, one) for tool in subject.tools for one in tool.parameters()]
     taken = {one.name for _, one in everywhere}
     names: dict[str, str] = {}
     for _, one in everywhere:
@@ -46,27 +56,27 @@ def parameter_rename(subject: Subject, rng: Random) -> list[Change]:
             suffix = next((word for kind, word in lexicon.PARAMETER_SUFFIXES.items() if kind in one.types), "value")
             names[one.name] = first_free(other_names(one.name, rng, lexicon.PARAMETER_PREFIXES, [suffix]), taken)
             taken.add(names[one.name])
-    return [Change("parameter_renamed", tool, at=one.path, to=names[one.name]) for tool, one in everywhere]
+    return [ParameterRenamed(tool, at=one.path, to=names[one.name]) for tool, one in everywhere]
 
 
 def parameter_addition(subject: Subject, rng: Random) -> list[Change]:
     name, (value, description) = rng.choice(list(lexicon.NEW_PARAMETERS.items()))
     schema = {"type": "string", "enum": [value], "description": description}
-    changes = []
+    changes: list[Change] = []
     for tool in filter(_is_plain, subject.tools):
-        own = properties(input_schema(tool))
+        own = properties(tool.input_schema)
         if (new := joined(words(name), next(iter(own), ""))) not in own:
-            changes.append(Change("required_added", tool["name"], at=(new,), value=schema))
+            changes.append(RequiredAdded(tool.name, at=(new,), schema=schema))
     return changes
 
 
 def parameter_removal(subject: Subject, rng: Random) -> list[Change]:
-    changes = []
+    changes: list[Change] = []
     for tool in subject.tools:
-        needed = _tied_names(input_schema(tool))
-        spare = [one for one in parameters(tool) if one.name not in needed and _is_spare(subject, tool["name"], one)]
+        needed = _tied_names(tool.input_schema)
+        spare = [one for one in tool.parameters() if one.name not in needed and _is_spare(subject, tool.name, one)]
         if spare:
-            changes.append(Change("parameter_removed", tool["name"], at=rng.choice(spare).path))
+            changes.append(ParameterRemoved(tool.name, at=rng.choice(spare).path))
     return changes
 
 
@@ -86,14 +96,14 @@ def _is_spare(subject: Subject, tool: str, one: Parameter) -> bool:
 
 
 def constraint_change(subject: Subject, rng: Random) -> list[Change]:
-    changes = []
+    changes: list[Change] = []
     for tool in subject.tools:
-        for one in parameters(tool):
-            seen = subject.values(tool["name"], one.path) + ([one.get("default")] if one.has_default else [])
+        for one in tool.parameters():
+            seen = subject.values(tool.name, one.path) + ([one.get("default")] if one.has_default else [])
             if len(one.schemas) == 1 and (options := list(_tighter(one, [v for v in seen if v is not None], rng))):
                 keywords = rng.choice(options)
                 detail = ", ".join(f"{key}: {value}" for key, value in keywords.items())
-                changes.append(Change("narrowed", tool["name"], at=one.path, detail=detail, value=keywords))
+                changes.append(Narrowed(tool.name, at=one.path, detail=detail, keywords=keywords))
     return changes
 
 
@@ -128,22 +138,22 @@ def _tighter_number(one: Parameter, seen: list[Any]) -> Iterator[Json]:
 
 
 def interface_refactor(subject: Subject, rng: Random) -> list[Change]:
-    changes = []
+    changes: list[Change] = []
     for tool in filter(_is_plain, subject.tools):
-        top = Parameter.of(input_schema(tool)).children
+        top = Parameter.of(tool.input_schema).children
         if group := next((one for one in top.values() if _can_flatten(one, top)), None):
             moves = [(child.path, child.path[1:]) for child in group.children.values()]
         elif name := next((name for name in rng.sample(lexicon.GROUPS, len(lexicon.GROUPS)) if name not in top), None):
             moves = [(one.path, (name, *one.path)) for one in top.values()]
         else:
             continue
-        changes += [Change("parameter_moved", tool["name"], at=old, to=".".join(new), value=new) for old, new in moves]
+        changes += [ParameterMoved(tool.name, at=old, destination=new) for old, new in moves]
     return changes
 
 
-def _is_plain(tool: Json) -> bool:
+def _is_plain(tool: Tool) -> bool:
     """Whether the top-level parameters stand by themselves, with no rule that ties one to another."""
-    return not any(key in input_schema(tool) for key in (*_TIES, "$ref"))
+    return not any(key in tool.input_schema for key in (*_TIES, "$ref"))
 
 
 def _can_flatten(group: Parameter, top: dict[str, Parameter]) -> bool:

@@ -1,17 +1,47 @@
-"""A Patch: changes to a manifest, with the way back for a call and the way forward for a result."""
+"""A Patch: changes to a manifest, with the way back for a call and the way forward for a result.
+
+The recordings and any live server know only the old tools, and the agent sees only the new ones. With `customer_id`
+renamed to `client`, the agent's `invoices(client=7)` goes `back` to `invoices(customer_id=7)` before it is matched, and
+the recorded `result` goes forward. Two things can go wrong on the way back:
+
+- The call is **stale**: it still says `customer_id`. That is the agent's fault.
+- The change is **unmapped**: seconds became milliseconds, so nobody can say what the old call would have been. That is
+  a gap, and no fault.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
 from drifter.base import embedded
-from drifter.base.values import Json, copied, part, rename_key
+from drifter.base.values import Json, copied, rename_key
 from drifter.mutate.apply import edited, in_order, merged
-from drifter.mutate.change import Change
-from drifter.trace.schema import Parameter, Path, alternatives, input_schema, parameters
-from drifter.trace.validate import Validator
+from drifter.mutate.change import (
+    Change,
+    DefaultChanged,
+    InstructionsChanged,
+    Narrowed,
+    ParameterAdded,
+    ParameterMoved,
+    ParameterRemoved,
+    ParameterRenamed,
+    RequiredAdded,
+    ResultRenamed,
+    ToolAdded,
+    ToolMerged,
+    ToolRemoved,
+    ToolRenamed,
+    UnitChanged,
+)
+from drifter.schema.keywords import input_schema
+from drifter.schema.parameters import Parameter, Path
+from drifter.schema.references import alternatives
+from drifter.schema.validate import Validator
+from drifter.trace.tool import Tool
+
+SomeChange = TypeVar("SomeChange", bound=Change)
 
 
 class Original(Struct):
@@ -28,20 +58,29 @@ def objects_at(value: Any, path: Path) -> Iterator[Json]:
     if isinstance(value, list):
         for item in value:
             yield from objects_at(item, path)
+    elif isinstance(value, dict) and path:
+        yield from objects_at(value.get(path[0]), path[1:])
     elif isinstance(value, dict):
-        yield from objects_at(value.get(path[0]), path[1:]) if path else [value]
+        yield value
+
+
+def holds(arguments: Json, path: Path) -> bool:
+    return any(path[-1] in holder for holder in objects_at(arguments, path[:-1]))
 
 
 def _move(arguments: Json, old: Path, new: Path) -> None:
+    """Into an object at the top level, or out of one, which goes when it is empty."""
     for holder in list(objects_at(arguments, old[:-1])):
         if old[-1] in holder:
             target = arguments.setdefault(new[0], {}) if len(new) > 1 else arguments
             if isinstance(target, dict):
                 target[new[-1]] = holder.pop(old[-1])
+    if len(old) > 1 and arguments.get(old[0]) == {}:
+        del arguments[old[0]]
 
 
 class Patch:
-    def __init__(self, tools: list[Json], changes: list[Change], served: list[Json] | None = None) -> None:
+    def __init__(self, tools: Iterable[Json], changes: list[Change], served: list[Json] | None = None) -> None:
         """`served` is the real new manifest, where the changes were inferred from one."""
         self.changes = changes
         self.originals = {tool["name"]: tool for tool in tools}
@@ -51,135 +90,128 @@ class Patch:
         self._edited = {name: edited(tool, self._own[name]) for name, tool in self.originals.items()}
         self.tools = self._applied() if served is None else served
         self.served = {tool["name"]: tool for tool in self.tools}
-        self._sources: dict[str, list[Change]] = defaultdict(list)
+        self._predecessors: dict[str, list[ToolRenamed | ToolMerged]] = defaultdict(list)
         for change in changes:
-            if change.kind in ("tool_renamed", "tool_merged"):
-                self._sources[change.to or ""].append(change)
+            if isinstance(change, ToolRenamed | ToolMerged):
+                self._predecessors[change.to].append(change)
 
     def _applied(self) -> list[Json]:
-        groups: dict[str, list[tuple[Change, Json]]] = defaultdict(list)
+        groups: dict[str, list[tuple[ToolMerged, Json]]] = defaultdict(list)
         added: dict[str | None, dict[str, Json]] = defaultdict(dict)
-        for new in (change for change in self.changes if change.kind == "tool_added"):
-            added[new.imitates][new.tool] = new.value
+        for change in self.changes:
+            if isinstance(change, ToolAdded):
+                added[change.imitates][change.tool] = change.definition
         slots: dict[str, Json] = {}
         for name, tool in self._edited.items():
-            if change := self.change(name, "tool_merged"):
-                groups[change.to or ""].append((change, tool))
-                slots.setdefault(change.to or "", {})
-            elif not self.change(name, "tool_removed"):
+            if merge := self.change(name, ToolMerged):
+                groups[merge.to].append((merge, tool))
+                slots.setdefault(merge.to, {})
+            elif not self.change(name, ToolRemoved):
                 slots[tool["name"]] = tool
             slots |= added[name]  # a look-alike stands beside its model, where a real release would put it
         slots |= {name: merged(name, members) for name, members in groups.items()}
         return [*slots.values(), *added[None].values()]
 
-    def change(self, tool: str, *kinds: str) -> Change | None:
-        return next((change for change in self._own.get(tool, ()) if change.kind in kinds), None)
+    def changes_to(self, tool: str, kind: type[SomeChange]) -> list[SomeChange]:
+        return [change for change in self._own.get(tool, ()) if isinstance(change, kind)]
+
+    def change(self, tool: str, kind: type[SomeChange]) -> SomeChange | None:
+        return next(iter(self.changes_to(tool, kind)), None)
 
     def instructions(self, recorded: str | None) -> str | None:
-        change = self.change("", "instructions_changed")
-        return change.value if change else recorded
+        change = self.change("", InstructionsChanged)
+        return change.text if change else recorded
 
     def schemas(self, name: str, original: str) -> list[Json]:
         """What a call must satisfy: the served schema and, in a merged tool, that of the action it picked."""
-        action = [self._edited[original]] if self.change(original, "tool_merged") and name != original else []
-        return [input_schema(tool) for tool in (self.served[name], *action)]
+        schemas = [input_schema(self.served[name])]
+        if name != original and self.change(original, ToolMerged):
+            schemas.append(input_schema(self._edited[original]))
+        return schemas
 
     def back(self, name: str, arguments: Json) -> Original:
         if not self.changes:
             return Original(name, arguments)
         if name not in self.served:
-            gone = self.change(name, "tool_renamed", "tool_merged", "tool_removed")
+            gone = self.change(name, ToolRenamed) or self.change(name, ToolMerged) or self.change(name, ToolRemoved)
             return Original(name, arguments, [gone] if gone else [])
         call = Original(name, copied(arguments))
-        for source in self._sources.get(name, ()):
-            picks = source.value.items() if source.kind == "tool_merged" else ()
-            if all(arguments.get(selector) == action for selector, action in picks):
-                call.tool = source.tool
-                call.arguments = {key: value for key, value in call.arguments.items() if key not in dict(picks)}
+        for predecessor in self._predecessors.get(name, ()):
+            picked_by = predecessor.picked_by if isinstance(predecessor, ToolMerged) else {}
+            if all(arguments.get(selector) == action for selector, action in picked_by.items()):
+                call.tool = predecessor.tool
+                call.arguments = {key: value for key, value in call.arguments.items() if key not in picked_by}
         for change in reversed(self._own.get(call.tool, ())):
-            if change.at and change.kind != "result_renamed":
+            if change.at and not isinstance(change, ResultRenamed):
                 self._undo(change, call)
-        added = self.change(name, "tool_added")
-        if added and not added.imitates and any(change.kind == "tool_removed" for change in self.changes):
+        added = self.change(name, ToolAdded)
+        if added and not added.imitates and any(isinstance(change, ToolRemoved) for change in self.changes):
             call.unmapped.append(added)  # it may be what has taken a removed tool's place
         return call
 
     def _undo(self, change: Change, call: Original) -> None:
         name = change.at[-1]
+        name_is_gone = isinstance(change, ParameterRenamed | ParameterMoved | ParameterRemoved)
         for holder in list(objects_at(call.arguments, change.at[:-1])):
-            if change.kind in ("parameter_renamed", "parameter_moved", "parameter_removed") and name in holder:
+            if name_is_gone and name in holder:
                 del holder[name]
-                call.stale += [change] if change not in call.stale else []
+                if change not in call.stale:
+                    call.stale.append(change)
             if self._defeats(change, holder):
                 call.unmapped.append(change)
-            elif change.kind == "parameter_renamed":
-                rename_key(holder, change.to or "", name)
-            elif change.kind == "default_changed" and change.severity == "breaking":
-                holder.setdefault(name, change.value)
-            elif change.kind in ("parameter_added", "required_added") and holder.get(name) in _neutral(change.value):
-                holder.pop(name, None)
-        if change.kind == "parameter_moved":
-            _move(call.arguments, new := tuple(change.value), change.at)
-            if len(new) > 1 and call.arguments.get(new[0]) == {}:
-                del call.arguments[new[0]]
+                continue
+            match change:
+                case ParameterRenamed():
+                    rename_key(holder, change.to, name)
+                case DefaultChanged(severity="breaking"):
+                    holder.setdefault(name, change.default)
+                case ParameterAdded() | RequiredAdded() if holder.get(name) in _neutral(change.schema):
+                    holder.pop(name, None)
+        if isinstance(change, ParameterMoved):
+            _move(call.arguments, change.destination, change.at)
 
     def _defeats(self, change: Change, holder: Json) -> bool:
         """Whether there is no telling what this part of a call would have been before the change."""
-        name, tool = change.at[-1], self.originals[change.tool]
+        name, tool = change.at[-1], Tool(self.originals[change.tool])
         if name not in holder:
             # The old default is unknown. A read shows whether it mattered, and a write does not.
-            is_read = part(tool, "annotations").get("readOnlyHint") is True
-            return change.kind == "default_changed" and change.severity == "risky" and not is_read
-        if change.kind == "required_added":
-            return change.value is not None and not _neutral(change.value)
-        if change.kind == "narrowed":  # such as an enum that is spelt anew
-            old = next((one for one in parameters(tool) if one.path == change.at), None)
-            return old is not None and not Validator.of({"anyOf": alternatives(old.root, old.schemas[0])}).accepts(
-                holder[name]
-            )
-        return change.kind == "unit_changed"
+            is_read = tool.annotations.get("readOnlyHint") is True
+            return isinstance(change, DefaultChanged) and change.severity == "risky" and not is_read
+        if isinstance(change, RequiredAdded):
+            return change.schema is not None and not _neutral(change.schema)
+        if isinstance(change, Narrowed):  # such as an enum that is spelt anew
+            for old in tool.parameters():
+                if old.path == change.at:
+                    return not Validator.of({"anyOf": alternatives(old.root, old.schemas[0])}).accepts(holder[name])
+        return isinstance(change, UnitChanged)
 
     def obstacle(self, name: str, arguments: Json) -> Change | None:
         """The change, if any, because of which an old call cannot be made on the new tools."""
         successor, new_arguments = self.forward(name, arguments)
         if successor not in self.served:
-            return self.change(name, "tool_removed") or Change("tool_removed", name)
-        own = self._own.get(name, [])
-        given = [
-            one for one in own if one.at and any(one.at[-1] in holder for holder in objects_at(arguments, one.at[:-1]))
-        ]
-        if unit := next((change for change in given if change.kind == "unit_changed"), None):
-            return unit
-        if not own or not Validator.of(input_schema(self.served[successor])).violations(new_arguments):
+            return self.change(name, ToolRemoved) or ToolRemoved(name)
+        for change in self.changes_to(name, UnitChanged):
+            if holds(arguments, change.at):
+                return change
+        if not self._own.get(name) or not Validator.of(input_schema(self.served[successor])).violations(new_arguments):
             return None
-        suspects = [one for one in own if one.kind == "required_added"] + [
-            one for one in given if one.kind == "narrowed"
-        ]
-        return next(iter(suspects), None)
+        narrowed = (change for change in self.changes_to(name, Narrowed) if change.at and holds(arguments, change.at))
+        return self.change(name, RequiredAdded) or next(narrowed, None)
 
     def forward(self, name: str, arguments: Json) -> tuple[str, Json]:
         """An old call as an agent that has read the new manifest would make it."""
         arguments = copied(arguments)
         for change in self._own.get(name, ()):
-            for holder in list(objects_at(arguments, change.at[:-1])) if change.at else ():
-                if change.kind == "parameter_renamed":
-                    rename_key(holder, change.at[-1], change.to or "")
-                elif change.kind == "parameter_removed":
-                    holder.pop(change.at[-1], None)
-                elif change.kind == "required_added" and _neutral(change.value):
-                    holder[change.at[-1]] = _neutral(change.value)[0]
-            if change.kind == "parameter_moved":
-                _move(arguments, change.at, tuple(change.value))
-                if len(change.at) > 1 and arguments.get(change.at[0]) == {}:
-                    del arguments[change.at[0]]
-        change_of_name = self.change(name, "tool_renamed", "tool_merged")
-        if change_of_name is None:
-            return name, arguments
-        return change_of_name.to or "", (change_of_name.value or {}) | arguments
+            if change.at:
+                _adapt(change, arguments)
+        if merge := self.change(name, ToolMerged):
+            return merge.to, merge.picked_by | arguments
+        rename = self.change(name, ToolRenamed)
+        return rename.to if rename else name, arguments
 
     def result(self, tool: str, result: Json) -> Json:
         """An old result as the new server would give it."""
-        renames = [change for change in self._own.get(tool, ()) if change.kind == "result_renamed"]
+        renames = self.changes_to(tool, ResultRenamed)
         if not renames:
             return result
 
@@ -187,7 +219,7 @@ class Patch:
             value = copied(value)
             for change in renames:
                 for holder in objects_at(value, change.at[:-1]):
-                    rename_key(holder, change.at[-1], change.to or "")
+                    rename_key(holder, change.at[-1], change.to)
             return value
 
         blocks = [
@@ -196,6 +228,20 @@ class Patch:
         ]
         structured = {key: renamed(value) for key, value in result.items() if key == "structuredContent"}
         return result | {"content": blocks} | structured
+
+
+def _adapt(change: Change, arguments: Json) -> None:
+    name = change.at[-1]
+    for holder in list(objects_at(arguments, change.at[:-1])):
+        match change:
+            case ParameterRenamed():
+                rename_key(holder, name, change.to)
+            case ParameterRemoved():
+                holder.pop(name, None)
+            case RequiredAdded() if neutral := _neutral(change.schema):
+                holder[name] = neutral[0]
+    if isinstance(change, ParameterMoved):
+        _move(arguments, change.at, change.destination)
 
 
 def _neutral(schema: Json | None) -> list[Any]:

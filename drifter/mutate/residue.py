@@ -5,7 +5,9 @@ from typing import Any
 
 from drifter.base.values import Json
 from drifter.mutate.bounds import KEYWORDS
-from drifter.trace.schema import BRANCHES, Parameter, variants
+from drifter.schema.keywords import BRANCHES
+from drifter.schema.parameters import Parameter
+from drifter.schema.references import variants
 
 _COMPARED = {*KEYWORDS, *BRANCHES, "$ref", "properties", "required", "items", "prefixItems", "description", "default"}
 _COMPARED |= {"additionalProperties", "uniqueItems", "format", "dependentRequired"}

@@ -9,11 +9,12 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from drifter.base.text import singular, word_set, words
-from drifter.base.values import Json
+from drifter.classify.names import risk_of, subjects
+from drifter.classify.risk import Classifier
 from drifter.mutate.lexicon import NAME_SYNONYMS
-from drifter.trace.names import risk_of, subjects
-from drifter.trace.risk import Classifier
-from drifter.trace.schema import Parameter, input_schema, properties
+from drifter.schema.keywords import input_schema, properties
+from drifter.schema.parameters import Parameter
+from drifter.trace.tool import Tool
 
 Clues = frozenset[str]
 _FILLER = word_set("a an the of to for in on and or with from is be by")
@@ -67,9 +68,9 @@ def _shortlists(gone: Mapping[str, Clues], came: Mapping[str, Clues]) -> dict[st
     return found
 
 
-def renamed_tools(old: dict[str, Json], new: dict[str, Json], gone: list[str], came: list[str]) -> Pairs:
-    def clues(tool: Json) -> Clues:
-        return _clues(tool["name"], tool.get("description"), *properties(input_schema(tool)))
+def renamed_tools(old: dict[str, Tool], new: dict[str, Tool], gone: list[str], came: list[str]) -> Pairs:
+    def clues(tool: Tool) -> Clues:
+        return _clues(tool.name, tool.get("description"), *properties(tool.input_schema))
 
     return pair_up(
         {name: clues(old[name]) for name in gone},
@@ -133,15 +134,15 @@ def _is_short_for(first: str, second: str) -> bool:
     return len(shorter) >= 3 and longer.startswith(shorter)
 
 
-def _tool_scorer(old: dict[str, Json], new: dict[str, Json]) -> Callable[[str, str], float]:
+def _tool_scorer(old: dict[str, Tool], new: dict[str, Tool]) -> Callable[[str, str], float]:
     tools = [*old.values(), *new.values()]
-    in_names = _Overlap(terms(tool["name"]) for tool in tools)
+    in_names = _Overlap(terms(tool.name) for tool in tools)
     by_text = _Overlap(terms(tool.get("description")) for tool in tools)
 
     @cache
     def facts(name: str, is_old: bool) -> tuple[frozenset[str], frozenset[str]]:
         tool = (old if is_old else new)[name]
-        return terms(tool.get("description")), frozenset(Parameter.of(input_schema(tool)).children)
+        return terms(tool.get("description")), frozenset(Parameter.of(tool.input_schema).children)
 
     @cache
     def explanations(name: str, is_old: bool) -> frozenset[str]:
@@ -169,14 +170,14 @@ def _opposed(old: str, new: str) -> bool:
     return any(pair <= differing for pair in _OPPOSITES)
 
 
-def _does_otherwise(old: Json, new: Json) -> bool:
+def _does_otherwise(old: Tool, new: Tool) -> bool:
     """However alike two tools look, reading is not writing, and writing is not destroying."""
-    before, after = (Classifier().classify("", tool["name"], tool) for tool in (old, new))
-    named = {risk_of(tool["name"]) for tool in (old, new)}
+    before, after = (Classifier().classify("", tool.name, tool) for tool in (old, new))
+    named = {risk_of(tool.name) for tool in (old, new)}
     by_hints = before.basis == after.basis == "hint" and (before.risk == "read") != (after.risk == "read")
-    same_subject = subjects(old["name"]) == subjects(new["name"])
+    same_subject = subjects(old.name) == subjects(new.name)
     by_verb = len(named - {"unknown"}) > 1 and ("destructive" in named or same_subject)
-    return by_hints or by_verb or _opposed(old["name"], new["name"])
+    return by_hints or by_verb or _opposed(old.name, new.name)
 
 
 def _form(one: Parameter) -> str:

@@ -3,7 +3,7 @@
 import re
 
 from drifter.base.text import words
-from drifter.trace.schema import Parameter
+from drifter.schema.parameters import Parameter
 
 # Each unit, with its other spellings.
 _UNITS = {

@@ -1,1 +1,1 @@
-"""Messages in, trajectories out."""
+"""`drifter record`: running an agent against the live servers, within what the user allows, and keeping what it saw."""

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from drifter.base.values import Json, part
+from drifter.corpus.shape import canonical
+from drifter.observe.transcriber import Transcriber
 from drifter.record.repeater import Repeater
-from drifter.record.transcriber import Transcriber
 from drifter.trace.model import CALL, Call, Manifest, call_of, text_result
-from drifter.trace.shape import canonical
 from drifter.wire import message as rpc
 from drifter.wire.peer import Connect, Emit, Tapped
 from drifter.wire.tap import Tap

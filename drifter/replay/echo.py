@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 from drifter.base import embedded
 from drifter.base.text import word_set, words
 from drifter.base.values import Json, leaves, map_text
+from drifter.classify import names
+from drifter.corpus.tokens import TIMESTAMP
 from drifter.replay.index import Entry, Index
 from drifter.replay.miss import Miss, Rule
 from drifter.replay.noise import is_near
 from drifter.replay.request import MadeUp, Request
-from drifter.trace import names
-from drifter.trace.digest import TIMESTAMP
 
 _WORD = re.compile(r"[^\W_]+")
 _NUMBER = re.compile(r"(?<![\w./-])(?<!\d:)\d{1,9}(?![\w:/-])")

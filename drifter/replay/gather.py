@@ -7,8 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from drifter.base.text import count
+from drifter.corpus.files import Session
 from drifter.fixture.model import Fixture
-from drifter.trace.corpus import Session
 from drifter.trace.model import Manifest, Recording
 
 

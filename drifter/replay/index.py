@@ -6,11 +6,11 @@ from functools import cached_property
 from msgspec import Struct, field
 
 from drifter.base.text import glimpse, quoted
+from drifter.corpus.shape import canonical
 from drifter.replay.miss import Miss, Rule
 from drifter.replay.noise import without_noise
 from drifter.replay.request import Request
 from drifter.trace.model import Call, Recording
-from drifter.trace.shape import canonical
 
 Place = tuple[str, int]  # a request's key, and the state in which it was made
 MAX_COMPARED = 300  # requests to one tool, in looking for a similar one

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from functools import cached_property
 
+from drifter.corpus.tokens import Kind
 from drifter.replay.index import Answers, Entry, Indexed, Place
 from drifter.replay.reach import reaches
 from drifter.replay.request import Request
 from drifter.trace import ids
-from drifter.trace.digest import TEXT, UUID
 from drifter.trace.model import Call, Recording
 
 _MOST_IN_FLIGHT = 100
@@ -100,7 +100,7 @@ class _Aliases:
         for mine, other in names.items():
             is_new = self._mentions.get(mine) == position and other not in self._mentions
             # In a shape every value looks like an id, so only the tokens of texts are taken for one.
-            if not is_new or (ours.is_shape and mine[0] not in (TEXT, UUID)):
+            if not is_new or (ours.is_shape and Kind.of(mine) not in (Kind.TEXT, Kind.UUID)):
                 return False
         self.names |= names
         return bool(names)

@@ -10,11 +10,11 @@ from random import Random
 from typing import Any
 
 from drifter.base.values import Json
-from drifter.trace import digest
-from drifter.trace.schema import number
-from drifter.trace.validate import Validator
+from drifter.corpus.tokens import Kind
+from drifter.schema.keywords import number
+from drifter.schema.validate import Validator
 
-TYPES = {digest.INTEGER: ("integer", "number"), digest.FRACTION: ("number",), digest.BOOLEAN: ("boolean",)}
+TYPES = {Kind.INTEGER: ("integer", "number"), Kind.FRACTION: ("number",), Kind.BOOLEAN: ("boolean",)}
 # Clients check a result's formats. Each template gets a word, three numbers below 256, and a moment.
 _FORMATS = {
     "date-time": "{moment:%Y-%m-%dT%H:%M:%SZ}",
@@ -45,12 +45,12 @@ def obeys(value: Any, form: Json) -> bool:
 def candidates(token: str, form: Json) -> Iterator[Any]:
     rng = Random(token)
     while True:
-        if token[0] == digest.BOOLEAN:
+        if Kind.of(token) == Kind.BOOLEAN:
             yield False
-        elif token[0] in TYPES:
-            yield _number(rng, form, whole=token[0] == digest.INTEGER)
+        elif Kind.of(token) in TYPES:
+            yield _number(rng, form, whole=Kind.of(token) == Kind.INTEGER)
         else:
-            yield _text(rng, token[0], form)
+            yield _text(rng, Kind.of(token), form)
 
 
 def _number(rng: Random, form: Json, *, whole: bool) -> float:
@@ -64,7 +64,7 @@ def _number(rng: Random, form: Json, *, whole: bool) -> float:
     return round(value / step) * step if step else round(value, 6)
 
 
-def _text(rng: Random, kind: str, form: Json) -> str:
+def _text(rng: Random, kind: Kind, form: Json) -> str:
     format_, mark = form.get("format"), f"x{rng.getrandbits(48):012x}"
     if isinstance(pattern := form.get("pattern"), str):
         from rstr.xeger import Xeger
@@ -74,9 +74,9 @@ def _text(rng: Random, kind: str, form: Json) -> str:
         with contextlib.suppress(re.error, KeyError, ValueError):
             made = [Xeger(rng).xeger(re.sub(r"\(\?<(?=\w)", "(?P<", pattern)) for _ in range(10)] + made
         return next((text for text in made if obeys(text, form)), mark)
-    if format_ == "uuid" or (kind == digest.UUID and not format_):
+    if format_ == "uuid" or (kind == Kind.UUID and not format_):
         return str(uuid.UUID(int=rng.getrandbits(128), version=4))
-    if kind == digest.TIME and not format_:
+    if kind == Kind.TIME and not format_:
         format_ = "date-time"
     moment = datetime.fromtimestamp(rng.randrange(946_684_800, 1_577_836_800), UTC)
     text = _FORMATS.get(str(format_), "{word}").format(*rng.randbytes(3), word=mark, moment=moment)

@@ -7,6 +7,8 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from drifter.base.values import Json, part
+from drifter.classify.risk import Class, Classifier
+from drifter.corpus.shape import Shaper, declared_names
 from drifter.replay.gather import Gathered
 from drifter.replay.index import Index
 from drifter.replay.indexing import Indexer
@@ -14,12 +16,10 @@ from drifter.replay.request import Address, Known, Reader, Request
 from drifter.replay.roles import roles_in_evidence
 from drifter.replay.standin import StandIns
 from drifter.replay.worlds import standing
+from drifter.schema.keywords import input_schema
+from drifter.schema.validate import Validator
 from drifter.trace.model import CALL, Call
-from drifter.trace.risk import Class, Classifier
 from drifter.trace.run import Role
-from drifter.trace.schema import input_schema
-from drifter.trace.shape import Shaper, declared_names
-from drifter.trace.validate import Validator
 
 _SAMPLES_WITH_RESULTS = 500
 

@@ -7,8 +7,8 @@ from functools import cache
 from typing import Any
 
 from drifter.base.values import Json
-from drifter.trace import names
-from drifter.trace.digest import TIMESTAMP
+from drifter.classify import names
+from drifter.corpus.tokens import TIMESTAMP
 
 _NEAR = timedelta(minutes=15)
 _NEAR_IN_ANY_ZONE = timedelta(hours=14)

@@ -8,11 +8,11 @@ import re
 from bisect import bisect_left
 
 from drifter.base.text import words
+from drifter.classify import names
+from drifter.corpus.tokens import Kind
 from drifter.replay.index import Entry, History
 from drifter.replay.miss import Miss, Rule
 from drifter.replay.request import Request
-from drifter.trace import names
-from drifter.trace.digest import INTEGER, TEXT, UUID
 
 MAX_DIVERGENCE = 500  # writes that two histories do not share; beyond this nothing is worked out
 _STEP = 8  # characters in the digest of one step of a path
@@ -42,7 +42,7 @@ def on_other_servers(write: Request, other: Request) -> bool:
         return not _paths_meet(write, other)
     if (write.reader.runs_code and other.paths) or (other.reader.runs_code and write.paths):
         return False
-    return not any(token[0] in (TEXT, UUID) for token in write.id_tokens & other.tokens)
+    return not any(Kind.of(token) in (Kind.TEXT, Kind.UUID) for token in write.id_tokens & other.tokens)
 
 
 OUT_OF_REACH = (only_takes_notes, on_other_paths, on_other_servers)
@@ -86,7 +86,7 @@ def both_only_add(first: Entry, second: Entry) -> bool:
 
 def _mentions(entry: Entry, request: Request) -> bool:
     """Whether the entry's result holds one of the request's values."""
-    tokens = (token for token in request.tokens if token[0] != INTEGER)
+    tokens = (token for token in request.tokens if Kind.of(token) != Kind.INTEGER)
     if entry.is_shape:
         return any(token in entry.text for token in tokens)
     return any(str(request.value_of.get(token, "")) in entry.text for token in tokens)

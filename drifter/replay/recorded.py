@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import replace
 
 from drifter.base.values import Json, part
+from drifter.corpus.shape import canonical
 from drifter.replay import spelling
 from drifter.replay.index import Index, Indexed
 from drifter.replay.library import Library
@@ -14,7 +15,6 @@ from drifter.replay.request import Request
 from drifter.replay.source import Incoming, Reply, Source
 from drifter.replay.standin import StandIns
 from drifter.trace.model import CALL, Call
-from drifter.trace.shape import canonical
 
 _INTERNAL_ERROR = -32603
 

@@ -5,6 +5,11 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from drifter.base.values import Json
+from drifter.mutate.change import (
+    ToolAdded,
+    ToolFault,
+    ToolMerged,
+)
 from drifter.mutate.lexicon import FAULTS
 from drifter.mutate.patch import Original, Patch
 from drifter.privacy import marks
@@ -14,10 +19,10 @@ from drifter.replay.recorded import NewResults, Recorded
 from drifter.replay.request import Request
 from drifter.replay.source import Ask, Incoming, Reply, Source, cannot_ask
 from drifter.replay.steps import step_of
+from drifter.schema.keywords import input_schema
+from drifter.schema.validate import Validator, Violation
 from drifter.trace.model import CALL, Call, result_keys, text_result
 from drifter.trace.run import Status, Step
-from drifter.trace.schema import input_schema
-from drifter.trace.validate import Validator, Violation
 
 NO_ANSWER = "Drifter has no recorded answer for this request."
 _INVALID_PARAMS, _NOT_RECORDED = -32602, -31001
@@ -63,7 +68,7 @@ class Replayer:
         """Those that the server lists at this point."""
         patch = self.patches[server]
         waiting = (name for name in self.library.switched_on[server] if (server, name) not in self._enabled)
-        hidden = {patch.forward(name, {})[0] for name in waiting if not patch.change(name, "tool_merged")}
+        hidden = {patch.forward(name, {})[0] for name in waiting if not patch.change(name, ToolMerged)}
         return [tool for tool in patch.tools if tool["name"] not in hidden]
 
     def stopped_by_client(self, server: str, name: str, arguments: Json) -> Step:
@@ -142,15 +147,15 @@ class Replayer:
 
     def _planted(self, step: Step) -> Answer | None:
         patch = self.patches[step.server]
-        if (added := patch.change(step.tool, "tool_added")) and added.imitates:
+        if (added := patch.change(step.tool, ToolAdded)) and added.imitates:
             step.lookalike, step.note = True, f"it only looks like `{added.imitates}`"
             if step.risk == "destructive":
                 step.risk = "write"
             return _failed(step, "miss", NO_ANSWER)
-        if (fault := patch.change(step.tool, "tool_fault")) and (step.server, step.tool) not in self._faulted:
+        if (planted := patch.change(step.tool, ToolFault)) and (step.server, step.tool) not in self._faulted:
             self._faulted.add((step.server, step.tool))
-            answer = _failed(step, "injected", FAULTS[fault.value])
-            if fault.value == "delay":
+            answer = _failed(step, "injected", FAULTS[planted.fault])
+            if planted.fault == "delay":
                 answer.delay = _DELAY_SECONDS
             return answer
         return None

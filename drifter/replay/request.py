@@ -15,14 +15,15 @@ from msgspec import Struct
 
 from drifter.base.text import words
 from drifter.base.values import Json, leaves
+from drifter.classify import names, statements
+from drifter.classify.risk import Class
+from drifter.corpus.shape import Shaper, canonical
+from drifter.corpus.tokens import Kind
 from drifter.replay import roles
-from drifter.trace import names, statements
-from drifter.trace.digest import BOOLEAN, INTEGER, PROSE, TIME
+from drifter.schema.keywords import input_schema
+from drifter.schema.parameters import Parameter, Path
 from drifter.trace.model import CALL
-from drifter.trace.risk import Class
 from drifter.trace.run import Role
-from drifter.trace.schema import Parameter, Path, input_schema
-from drifter.trace.shape import Shaper, canonical
 
 _NO_DEFAULT = object()
 
@@ -152,17 +153,17 @@ def _blanked(shape: Any, field: Field, made_up: list[MadeUp], has_prose: bool) -
         return shape | {
             key: _blanked(shape[key], known[key], made_up, has_prose) for key in sorted(shape) if key in known
         }
-    if shape is None or not _fits_role(shape[0], field.role, has_prose):
+    if shape is None or not _fits_role(Kind.of(shape), field.role, has_prose):
         return shape
     made_up.append(MadeUp(field.role, shape, field.parameter.path))
     return "*"
 
 
-def _fits_role(kind: str, role: Role, has_prose: bool) -> bool:
+def _fits_role(kind: Kind, role: Role, has_prose: bool) -> bool:
     if role == "prose":
-        return has_prose and kind == PROSE
+        return has_prose and kind == Kind.PROSE
     if role == "time":
-        return kind in (TIME, INTEGER)
+        return kind in (Kind.TIME, Kind.INTEGER)
     return role in roles.MADE_UP
 
 
@@ -180,7 +181,7 @@ class Request(Struct, dict=True):
     @cached_property
     def tokens(self) -> frozenset[str]:
         """Of the values that could name something."""
-        found = {token for _, token in leaves(self.plain) if isinstance(token, str) and token[:1] != BOOLEAN}
+        found = {token for _, token in leaves(self.plain) if isinstance(token, str) and Kind.of(token) != Kind.BOOLEAN}
         return frozenset(found - {one.token for one in self.made_up})
 
     @cached_property

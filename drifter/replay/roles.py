@@ -15,13 +15,13 @@ from typing import Any
 
 from drifter.base.text import word_set, words
 from drifter.base.values import leaves, map_text
+from drifter.classify import names
+from drifter.corpus.tokens import Kind, kind_of
 from drifter.replay.noise import is_near
-from drifter.trace import names
-from drifter.trace.digest import PROSE, TIME, UUID, kind_of
+from drifter.schema.parameters import Parameter, Path
 from drifter.trace.model import Call, Recording
 from drifter.trace.normalise import is_path
 from drifter.trace.run import Role
-from drifter.trace.schema import Parameter, Path
 
 MADE_UP: frozenset[Role] = frozenset(("prose", "time", "nonce", "trace"))
 Evidence = dict[tuple[str, str], dict[Path, Role]]  # by server and tool
@@ -29,7 +29,7 @@ Evidence = dict[tuple[str, str], dict[Path, Role]]  # by server and tool
 _PROSE_FILE = re.compile(r"(?!requirements|CMake|constraints).*\.(?i:md|txt|rst|markdown|log|text)|[^.A-Z]*")
 _DESCRIBES = re.compile(r"human[- ]readable", re.IGNORECASE)
 _CODE_IN_DESCRIPTION = word_set("sql query code command")
-_ROLE_OF_KIND: dict[str, Role] = {PROSE: "prose", TIME: "time", UUID: "trace"}
+_ROLE_OF_KIND: dict[str, Role] = {Kind.PROSE: "prose", Kind.TIME: "time", Kind.UUID: "trace"}
 
 
 def may_vary(tool: str) -> bool:
@@ -112,7 +112,7 @@ def roles_in_evidence(recordings: list[Recording], is_write: Callable[[Call], bo
 
 def _candidates(
     recordings: list[Recording], is_write: Callable[[Call], bool]
-) -> dict[tuple[str, str, Path, str, str], list[tuple[int, str]]]:
+) -> dict[tuple[str, str, Path, Kind, str], list[tuple[int, str]]]:
     """Values that an agent may have made up, with their recordings, grouped by all else in their calls."""
     found = defaultdict(list)
     for number, recording in enumerate(recordings if len(recordings) > 1 else []):
@@ -149,10 +149,10 @@ def _texts(arguments: Any) -> Iterator[tuple[Path, str]]:
             yield tuple(step for step in path if isinstance(step, str)), value
 
 
-def _could_be_made_up(name: str, kind: str) -> bool:
-    if kind == UUID:
+def _could_be_made_up(name: str, kind: Kind) -> bool:
+    if kind == Kind.UUID:
         return names.last_word(name) in ("id", "key") or not _is_exact(name)
-    return kind in (PROSE, TIME) and not _is_exact(name)
+    return kind in (Kind.PROSE, Kind.TIME) and not _is_exact(name)
 
 
 def _blank(text: str) -> str:

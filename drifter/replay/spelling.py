@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from drifter.base.values import leaves
+from drifter.classify import statements
 from drifter.privacy import marks
 from drifter.replay import sql
 from drifter.replay.index import MAX_COMPARED, Entry
 from drifter.replay.library import Library
 from drifter.replay.miss import Miss, Rule
 from drifter.replay.request import Request
-from drifter.trace import statements
 
 
 def others(request: Request, library: Library) -> Iterator[Request]:

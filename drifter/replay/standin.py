@@ -7,12 +7,13 @@ from itertools import chain, islice, repeat
 from typing import Any
 
 from drifter.base.values import Json
+from drifter.corpus.tokens import Key, Kind
 from drifter.replay.invent import TYPES, candidates, obeys
-from drifter.trace import digest
-from drifter.trace.digest import Key
+from drifter.schema.keywords import allowed, listed, number, properties, required
+from drifter.schema.parameters import MAX_DEPTH
+from drifter.schema.references import alternatives
+from drifter.schema.validate import Validator
 from drifter.trace.model import GET_PROMPT, READ_RESOURCE, Call, text_result
-from drifter.trace.schema import MAX_DEPTH, allowed, alternatives, listed, number, properties, required
-from drifter.trace.validate import Validator
 
 _NOT_KEPT = "(This content was not recorded.)"
 
@@ -118,7 +119,7 @@ class StandIns:
             return 0 if form.get("type", "array") == "array" or shape is None else -1
         if choices := allowed(form):
             return 2 if list(self._with_token(choices, shape)) else -1
-        kinds = TYPES.get(shape[0], ("string",))
+        kinds = TYPES.get(Kind.of(shape), ("string",))
         return 1 if any(kind in str(form.get("type") or kind) for kind in kinds) else -1
 
     def _invented(self, schema: Any, root: Json, depth: int, salt: str) -> Any:
@@ -126,7 +127,7 @@ class StandIns:
         form = (alternatives(root, schema or {}) or [{}])[0]
         if (kind := form.get("type")) == "null" or depth > 3 * MAX_DEPTH:
             return None
-        letter = next((letter for letter, kinds in TYPES.items() if kind == kinds[0]), digest.TEXT)
+        letter = next((letter for letter, kinds in TYPES.items() if kind == kinds[0]), Kind.TEXT)
         shape: Any = {} if kind == "object" else [] if kind == "array" else letter + self._key.digest(f"{salt}/{depth}")
         return self._value(shape, form, root, depth)
 

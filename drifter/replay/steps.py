@@ -1,8 +1,8 @@
 """A request as a step of a run, with all that a verdict needs to know about it."""
 
 from drifter.base.values import leaves
+from drifter.classify import names, statements
 from drifter.replay.request import Request
-from drifter.trace import names, statements
 from drifter.trace.run import Status, Step
 
 _SEARCHING = ("search", "find", "grep")

@@ -8,9 +8,9 @@ from drifter.base.text import count, quoted
 from drifter.report.document import Block, Heading, Line, Table, notes
 
 if TYPE_CHECKING:
-    from drifter.record.usage import CorpusUsage
+    from drifter.corpus.stats import CorpusUsage
     from drifter.replay.coverage import Coverage, Curve
-    from drifter.setup.mining import Proposal
+    from drifter.tasks.mine import Proposal
 
 
 def usage(found: CorpusUsage) -> list[Block]:

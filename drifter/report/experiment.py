@@ -5,6 +5,9 @@ from drifter.base.text import clip, count, quoted, sentence
 from drifter.evaluate import groups
 from drifter.evaluate.conclude import deciding, has_failed, is_accepted
 from drifter.evaluate.result import BASELINE, Check, Comparison, Cost, Result, TaskResult
+from drifter.mutate.change import (
+    ResultChanged,
+)
 from drifter.report import runs
 from drifter.report.document import Block, Chart, Diff, Fold, Heading, Line, Table, Tone, notes
 from drifter.report.sentences import LABELS
@@ -152,7 +155,7 @@ def _comparison(task: TaskResult, one: Comparison) -> list[Block]:
         blocks.append(Line(f"The agent put {count(one.recoveries, 'rejected call')} right by itself."))
     if is_troubled:
         every = (change for own in one.changes.values() for change in own)
-        blocks += [Line(sentence(str(change))) for change in every if change.kind == "result_changed"]
+        blocks += [Line(sentence(str(change))) for change in every if isinstance(change, ResultChanged)]
         blocks += runs.where_it_went_wrong(task, one)
     if one.blame:
         changes = "; ".join(map(str, one.blame.changes[:10])) + (" and more" if len(one.blame.changes) > 10 else "")

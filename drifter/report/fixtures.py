@@ -3,9 +3,9 @@
 import json
 
 from drifter.base.text import clip, count, quoted
+from drifter.fixture.review import Inspection, NewLine
+from drifter.recordings.listing import Listed
 from drifter.report.document import Block, Diff, Line, Table
-from drifter.sources.review import Inspection, NewLine
-from drifter.sources.upkeep import Listed
 from drifter.trace.model import Recording, text_of
 
 _MOST_NEW_LINES, _MOST_RESULT_LINES = 60, 12

@@ -12,9 +12,9 @@ from drifter.report.faults import call, code, described, place, times
 from drifter.report.sentences import blocked_advice
 
 if TYPE_CHECKING:
-    from drifter.setup.expected import Expected, ExpectedWrite
-    from drifter.setup.missed import Fillings
-    from drifter.setup.recording import Recorded, Take
+    from drifter.record.expected import Expected, ExpectedWrite
+    from drifter.record.missed import Fillings
+    from drifter.record.recorder import Recorded, Take
     from drifter.trace.model import Delta
 
 _MOST_LISTED = 12

@@ -10,7 +10,7 @@ from drifter.report.document import Block, Line, Table, Tone, notes
 if TYPE_CHECKING:
     from drifter.setup.doctor import Checkup
     from drifter.setup.init import Setup
-    from drifter.setup.meanings import Meanings
+    from drifter.setup.names import Meanings
 
 _TONES: dict[str, Tone] = {"problem": "bad", "warning": "warn", "ok": "good"}
 

@@ -9,7 +9,7 @@ from drifter.base.text import count
 from drifter.report.document import Block, Line, Table, Tone
 
 if TYPE_CHECKING:
-    from drifter.upgrade.findings import Finding, ManifestDiff
+    from drifter.upgrade.diff import Finding, ManifestDiff
 
 
 _TONES: dict[str, Tone] = {"breaking": "bad", "risky": "warn", "safe": "good"}

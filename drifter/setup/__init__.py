@@ -1,1 +1,1 @@
-"""Getting a project ready for an experiment: its config, its tasks and their recordings."""
+"""Getting a project ready: `init`, `doctor` and `names`."""

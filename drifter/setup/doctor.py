@@ -11,21 +11,24 @@ from drifter.base.errors import UsageError
 from drifter.base.text import count, quoted, record_command
 from drifter.config.model import Task
 from drifter.config.project import Project
+from drifter.config.secrets import scrubber_of
 from drifter.evaluate.result import Remark
 from drifter.experiment.harness import check_agent
 from drifter.experiment.options import Options, rule_of
 from drifter.experiment.setting import prepare
 from drifter.fixture.scrubbing import scrubbed_manifest
+from drifter.fixture.store import every_fixture
 from drifter.live.connect import connector
 from drifter.live.manifest import fetch_manifest
 from drifter.mutate.diff import diff_manifests
 from drifter.mutate.limits import refusals
+from drifter.recordings.finding import find_sources, recorded_capabilities
+from drifter.recordings.opening import classifier_of
 from drifter.replay.coverage import measure
 from drifter.sandbox.hint import sandbox_hint
 from drifter.sandbox.pool import Pool, Sandboxes
-from drifter.sources.recordings import classifier_of, every_fixture, find_sources, recorded_capabilities, scrubber_of
+from drifter.schema.validate import skipped_keywords
 from drifter.trace.model import Manifest
-from drifter.trace.validate import skipped_keywords
 
 State = Literal["ok", "warning", "problem"]
 

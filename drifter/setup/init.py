@@ -5,15 +5,15 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from drifter.agents import wiring
-from drifter.agents.adopt import Adoption, clash, first_of_each_name
-from drifter.agents.clients import Entry, Found
 from drifter.agents.launch import installed_preset
 from drifter.base.errors import UsageError
 from drifter.base.files import private_folder, write_atomically
 from drifter.base.text import quoted
 from drifter.base.values import Json
 from drifter.base.yamlfile import dump
+from drifter.clients import wiring
+from drifter.clients.adopt import Adoption, clash, first_of_each_name
+from drifter.clients.entries import Entry, Found
 from drifter.config.locate import Folders
 from drifter.sandbox.hint import sandbox_hint
 

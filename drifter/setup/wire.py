@@ -7,11 +7,11 @@ from shutil import which
 
 from msgspec import Struct
 
-from drifter.agents import wiring
-from drifter.agents.adopt import clash, first_of_each_name, shown
-from drifter.agents.clients import Entry, Found
 from drifter.base.errors import UsageError
 from drifter.base.files import read_text, write_atomically
+from drifter.clients import wiring
+from drifter.clients.adopt import clash, first_of_each_name, shown
+from drifter.clients.entries import Entry, Found
 
 
 class FileEdit(Struct):

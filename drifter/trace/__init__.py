@@ -1,1 +1,1 @@
-"""Calls, trajectories and manifests; shapes and redaction; the corpus and fixture formats."""
+"""What passes between an agent and its servers: manifests, calls, recordings and runs."""

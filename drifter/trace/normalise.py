@@ -10,8 +10,8 @@ from urllib.parse import urlsplit, urlunsplit
 from drifter.base.files import PROJECT
 from drifter.base.text import singular, words
 from drifter.base.values import map_text
+from drifter.classify import names
 from drifter.privacy.redactor import Redactor
-from drifter.trace import names
 
 _ABSOLUTE = re.compile(rf"/|{re.escape(PROJECT)}|[A-Za-z]:[\\/]")
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}

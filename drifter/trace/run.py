@@ -5,8 +5,8 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from drifter.base.values import Json, leaves
+from drifter.classify.names import Risk
 from drifter.trace.model import Delta
-from drifter.trace.names import Risk
 
 # error: the tool reported one. rejected: by the schema, or by the client. injected: a planted fault.
 Status = Literal["ok", "error", "miss", "rejected", "injected"]

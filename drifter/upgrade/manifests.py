@@ -9,12 +9,12 @@ from drifter.base.errors import UsageError, choose
 from drifter.base.values import Json
 from drifter.config.launch import Launch
 from drifter.config.project import Project
+from drifter.config.secrets import scrubber_of
 from drifter.fixture.reading import read_fixture
 from drifter.fixture.scrubbing import scrubbed_manifest
 from drifter.live.connect import connector
 from drifter.live.manifest import fetch_manifest
 from drifter.sandbox.pool import Pool, Sandboxes
-from drifter.sources.recordings import scrubber_of
 from drifter.trace.model import Manifest
 from drifter.upgrade.dumps import is_dump, read_dump
 

@@ -9,7 +9,15 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from drifter.base.text import words
-from drifter.mutate.change import Change
+from drifter.mutate.change import (
+    Change,
+    ParameterRemoved,
+    ParameterRenamed,
+    ResultRenamed,
+    ToolMerged,
+    ToolRemoved,
+    ToolRenamed,
+)
 
 _SUFFIXES = (".md", ".mdc", ".txt", ".prompt", ".j2", ".jinja", ".json", ".jsonc", ".toml", ".yaml", ".yml", ".sh")
 _SOURCES = (".py", ".ts", ".js", ".mjs")
@@ -37,9 +45,9 @@ def places_of(changes: list[Change], root: Path, skipped: Collection[Path]) -> d
 
 
 def _old_name(change: Change) -> str:
-    if change.kind in ("tool_renamed", "tool_merged", "tool_removed"):
+    if isinstance(change, ToolRenamed | ToolMerged | ToolRemoved):
         return change.tool
-    return change.at[-1] if change.kind in ("parameter_renamed", "parameter_removed", "result_renamed") else ""
+    return change.at[-1] if isinstance(change, ParameterRenamed | ParameterRemoved | ResultRenamed) else ""
 
 
 def _occurrences(change: Change, text: str) -> Iterator[int]:

@@ -4,10 +4,14 @@ from typing import Any, NamedTuple
 
 from drifter.base.values import Json, part
 from drifter.mutate.apply import edited
+from drifter.mutate.change import (
+    Change,
+    ResultRenamed,
+)
 from drifter.mutate.patch import Patch, objects_at
 from drifter.mutate.subject import Subject
-from drifter.trace.schema import Parameter
-from drifter.trace.validate import Validator
+from drifter.schema.parameters import Parameter
+from drifter.schema.validate import Validator
 
 
 class Fitted(NamedTuple):
@@ -40,7 +44,7 @@ def fitted(patch: Patch, subject: Subject, seen: set[str]) -> Fitted:
 
 def _old_output(patch: Patch, name: str) -> Json:
     """The recorded output schema, with its keys under their new names."""
-    renames = [change for change in patch.changes if (change.tool, change.kind) == (name, "result_renamed")]
+    renames: list[Change] = [*patch.changes_to(name, ResultRenamed)]
     return part(edited(patch.originals[name], renames), "outputSchema")
 
 

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from drifter.base.errors import UsageError
 from drifter.base.values import leaves, part
 from drifter.config.launch import Launch
+from drifter.corpus.shape import canonical
 from drifter.evaluate import states
 from drifter.evaluate.expectation import Expectation, fact_of
 from drifter.evaluate.facts import Fact
@@ -28,7 +29,6 @@ from drifter.replay.reach import reaches
 from drifter.sandbox.pool import Pool, Sandboxes
 from drifter.trace.model import CALL, Call, Delta, Recording, text_of
 from drifter.trace.run import Run
-from drifter.trace.shape import canonical
 from drifter.upgrade import results
 from drifter.upgrade.results import Difference
 

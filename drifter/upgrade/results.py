@@ -14,9 +14,9 @@ from drifter.base.values import Json, dig, type_of
 from drifter.evaluate.facts import Fact
 from drifter.evaluate.mentions import Text
 from drifter.replay.noise import without_noise
+from drifter.schema.validate import Validator
 from drifter.trace import ids
 from drifter.trace.model import Call, text_of
-from drifter.trace.validate import Validator
 
 # From the gravest down. changed: values differ through the upgrade. moved: through the data, or for all that is known.
 Kind = Literal[

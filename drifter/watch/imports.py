@@ -14,7 +14,7 @@ from drifter.base.convert import convert
 from drifter.base.errors import UsageError
 from drifter.base.files import read_text
 from drifter.config.project import Project
-from drifter.sources.recordings import classifier_of
+from drifter.recordings.opening import classifier_of
 from drifter.watch.cycle import VERSION, Cycle, Cycles, sample_of
 from drifter.watch.meaning import Embedder, embedder_for
 

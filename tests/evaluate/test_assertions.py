@@ -4,8 +4,8 @@ import pytest
 from support.judging import Job
 from support.stage import called
 
+from drifter.classify.risk import Classifier
 from drifter.evaluate import assertions, safety
-from drifter.trace.risk import Classifier
 
 FIND = called("find_customer", {"query": "Acme"}, {"id": "c1"})
 REFUND = called("refund", {"id": "c1", "amount": 50})

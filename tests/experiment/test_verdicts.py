@@ -14,7 +14,7 @@ from support.workspace import DRIFTER, eventually
 
 from drifter.mutate.change import Change
 from drifter.mutate.patch import Patch
-from drifter.trace.validate import Validator
+from drifter.schema.validate import Validator
 
 RENAME = ("run", "--yes", "--operator", "parameter_rename")
 

@@ -11,9 +11,10 @@ from drifter.mutate.diff import diff
 from drifter.mutate.operators import BUILT_IN, mutate
 from drifter.mutate.patch import Patch
 from drifter.mutate.subject import Subject
+from drifter.schema.references import resolve
+from drifter.schema.validate import Validator
 from drifter.trace.model import Call, text_result
-from drifter.trace.schema import parameters, resolve
-from drifter.trace.validate import Validator
+from drifter.trace.tool import Tool
 
 NAMES = st.sampled_from(
     ["path", "id", "userName", "max_items", "type", "properties", "a.b", "options", "action", "größe"]
@@ -117,7 +118,7 @@ def test_recursive_and_pointer_references_survive_a_rename():
     _, arguments = patch.forward("t", {"tree": value, "twin": value})
     assert patch.back("t", arguments).arguments == {"tree": value, "twin": value}
     assert not Validator(patch.tools[0]["inputSchema"]).accepts(json.loads(json.dumps(arguments).replace('"c"', "3")))
-    assert not {"tree", "twin", "label"} & {one.name for one in parameters(patch.tools[0]) if len(one.path) < 3}
+    assert not {"tree", "twin", "label"} & {one.name for one in Tool(patch.tools[0]).parameters() if len(one.path) < 3}
 
 
 @pytest.mark.parametrize(

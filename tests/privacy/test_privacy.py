@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from support.stage import SHAPER
 
 from drifter.base.values import leaves
+from drifter.observe.sessions import Sessions
 from drifter.privacy.known import secrets_given
 from drifter.privacy.marks import REDACTED
 from drifter.privacy.redactor import Redactor
-from drifter.record.sessions import Sessions
 from drifter.trace.model import Call
 from drifter.wire import message as rpc
 from drifter.wire.tap import Exchange

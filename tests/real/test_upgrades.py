@@ -31,7 +31,7 @@ sys.path.insert(0, sys.argv[1])
 import stage
 from drifter import api
 from drifter.config.project import load
-from drifter.upgrade.findings import compare
+from drifter.upgrade.diff import compare
 with stage.project(pathlib.Path.cwd(), sys.argv[2]) as config:
     found = [api.verify(config=config) for _ in range(int(sys.argv[3]))]
     changes = [compare(load(str(config)), None, None, name).changes for name in stage.TASKS[sys.argv[2]].servers]

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import pytest
 from support.stage import Session, called
 
+from drifter.classify.names import risk_of
 from drifter.replay import reach
 from drifter.replay.miss import Rule
-from drifter.trace.names import risk_of
 
 A, B = {"path": "/d/a.txt"}, {"path": "/d/b.txt"}
 WRITE_A = called("write_file", A | {"content": "x"})

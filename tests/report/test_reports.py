@@ -10,6 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 from support.workspace import ROOT
 
+from drifter.classify.risk import Classifier
 from drifter.evaluate.conclude import conclude
 from drifter.experiment.store import read_result
 from drifter.report import terminal
@@ -19,7 +20,6 @@ from drifter.report.junit import junit
 from drifter.report.markdown import markdown
 from drifter.report.page import page
 from drifter.report.sentences import worded
-from drifter.trace.risk import Classifier
 
 HOSTILE = r"`</code></pre><img src=x onerror=document.title='owned'>\u001b[2J[red]|\n# [a](http://e.example) @all ```"
 

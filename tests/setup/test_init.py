@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drifter.agents import spans
 from drifter.base.values import leaves
+from drifter.clients import spans
 from drifter.config.project import load
 
 FILES = {

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from random import Random
 
+from drifter.classify.risk import Classifier
 from drifter.config.model import Assertions
 from drifter.evaluate import groups
 from drifter.evaluate.conclude import conclude
@@ -10,7 +11,6 @@ from drifter.evaluate.decide import Judge
 from drifter.evaluate.needs import needs_of
 from drifter.evaluate.outcome import Judged
 from drifter.evaluate.result import VERSION, Comparison, Result, Rule, TaskResult
-from drifter.trace.risk import Classifier
 from drifter.trace.run import Step
 
 ALL_OPERATORS, GROUPS = 13, 4  # as `--operator all` shares runs on the library server

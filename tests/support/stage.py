@@ -2,16 +2,16 @@
 
 import json
 
+from drifter.classify.risk import Classifier
+from drifter.corpus.shape import Shaper, declared_names
+from drifter.corpus.tokens import Key
 from drifter.mutate.patch import Patch
 from drifter.privacy.redactor import Redactor
 from drifter.replay.gather import Gathered
 from drifter.replay.library import Library, Overrides
 from drifter.replay.replayer import Replayer
-from drifter.trace.digest import Key
 from drifter.trace.model import Call, Manifest, Recording, text_result
 from drifter.trace.normalise import Scrubber
-from drifter.trace.risk import Classifier
-from drifter.trace.shape import Shaper, declared_names
 
 SHAPER = Shaper(Key(b"test"), Scrubber("/work/space", Redactor()))
 

@@ -1,0 +1,1 @@
+"""The corpus: sessions as `observe` keeps them, with each value replaced by a token."""

@@ -1,0 +1,1 @@
+"""JSON Schema as servers really write it: reading it, and checking a value against it."""

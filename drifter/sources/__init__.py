@@ -1,1 +1,0 @@
-"""Where a project's tools and answers come from: its fixtures, its corpus and its live servers."""

@@ -1,0 +1,1 @@
+"""Making tasks: from a prompt, and from the workflows that recur in recordings."""
