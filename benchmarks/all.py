@@ -14,9 +14,17 @@ VERSIONS = {
     "ccdrift": "0.30.*",
     "detect-secrets": "1.5.0",
 }
-SCRIPTS = ("proxy", "replay", "differential", "verdict", "calibration", "upgrades", "privacy", "watch", "history")
-SCRIPTS += ("commands",)
-DIFFERENTIAL = ["--cassette", peer("mcp-cassette")]
+# Each name, with the command lines that it stands for.
+SCRIPTS = {
+    "field": [
+        ["field/score.py", "--command", command, *sandbox]
+        for sandbox in (["--sandbox"], [])
+        for command in ("test", "run")
+    ],
+    "differential": [["differential.py", "--cassette", peer("mcp-cassette")]],
+}
+for name in ("calibration", "verdict", "proxy", "replay", "upgrades", "privacy", "watch", "history", "commands"):
+    SCRIPTS[name] = [[f"{name}.py"]]
 
 for name, version in VERSIONS.items():
     if not (PEERS / name).exists():
@@ -25,5 +33,6 @@ for name, version in VERSIONS.items():
 
 for name in sys.argv[1:] or SCRIPTS:
     print(f"## {name}\n", flush=True)
-    script = [sys.executable, ROOT / f"benchmarks/{name}.py", *(DIFFERENTIAL if name == "differential" else [])]
-    subprocess.run([ROOT / "tests/support/offline", f"PEERS={PEERS}", *script], check=True)
+    for script, *options in SCRIPTS[name]:
+        command = [sys.executable, ROOT / "benchmarks" / script, *options]
+        subprocess.run([ROOT / "tests/support/offline", f"PEERS={PEERS}", *command], check=True)

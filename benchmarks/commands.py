@@ -32,6 +32,7 @@ TESTS = """
 from ours import agent
 def test_nothing(): pass
 def test_survives(assert_survives): assert_survives(agent, "parameter_rename")
+def test_passes(assert_passes): assert_passes(agent)
 def test_server(replay_server): replay_server("t")
 """
 NOUNS = "order invoice customer ticket note file user team project label".split()  # noqa: SIM905
@@ -80,16 +81,20 @@ def project(tools, sessions, megabytes):
     commands = drifter(
         *("--help", "completion bash", "schema config", "demo", "doctor", "stats", "coverage", "tasks mine", "prune"),
         *("fixture check", "mutate old.json --operator parameter_rename", "diff old.json new.json", "diff"),
+        *("test --yes", "verify --yes", "fixture list", "fixture show t", "names"),
         *(RUN, f"{RUN} --fixture .drifter/runs", "run --yes --against-agent slow --no-adaptive --repeats 32 --jobs 32"),
         *("report --html r.html", "score", "watch --yes --golden", "watch report", "record --yes --repeats 1"),
     )
     commands |= {
         "`from drifter import api`": python(""),
         "`api.record`": python("api.record(agent, repeats=1)"),
+        "`api.test`": python("api.test(agent)"),
+        "`api.verify`": python("api.verify()"),
         "`api.run`": python("api.run(agent, 'parameter_rename')"),
         "`api.replay`": python("with api.replay('t'): pass"),
         "pytest, without the plugin": [*PYTEST, "nothing", "-p", "no:drifter"],
         "pytest, with the plugin unused": [*PYTEST, "nothing"],
+        "pytest, `assert_passes`": [*PYTEST, "passes"],
         "pytest, `assert_survives`": [*PYTEST, "survives"],
         "pytest, `replay_server`": [*PYTEST, "server"],
     }
@@ -116,7 +121,12 @@ def history(megabytes):
         session = max(folder.glob(".claude/projects/*/*.jsonl"), key=lambda path: path.stat().st_size).stem
         lenses = (f"lens {name} --all" for name in ("friction", "rewrites", "hygiene", "tooling", "timeline"))
         actions = ("status --short", "status", "report", "report --all --html r.html", "cost", "cost --all", "sessions")
-        commands = drifter(*(f"history {action}" for action in (*actions, *lenses, "replay")))
+        commands = drifter(
+            *(
+                f"history {action}"
+                for action in (*actions, *lenses, "lens errors --all", "replay", "quota", "estimate", "peek")
+            )
+        )
         commands |= {f"`history {action}`": [DRIFTER, "history", action, session] for action in ("show", "task")}
         return timed(commands, folder)
 

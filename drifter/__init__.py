@@ -1,3 +1,3 @@
 """Find out whether an agent survives a change to its MCP tools."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -2,13 +2,16 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 
 import pytest
 from support.workspace import ROOT
 
+from drifter import api
 from drifter.cli.arguments import COMMANDS, parse
+from drifter.config.model import Assertions, Policy, Server, Task
 from drifter.config.project import load
 from drifter.fixture.reading import read_fixture
 from drifter.mutate.operators import BUILT_IN
@@ -47,6 +50,8 @@ def test_the_guides_commands_run_in_order(space):
     for line in (
         "doctor",
         'record "Which invoices are overdue?" -y',
+        "test -y",
+        "verify -y",
         "run -y",
         "fixture approve -y",
         "coverage --curve",
@@ -55,11 +60,11 @@ def test_the_guides_commands_run_in_order(space):
 
 
 def test_the_python_examples_run(space):
-    (space.root / "test_docs.py").write_text("\n".join(blocks("docs/ci.md", "python")))
+    (space.root / "test_docs.py").write_text("\n".join(blocks("docs/python.md", "python")))
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-q"], cwd=space.root, env=space.env, capture_output=True, text=True
     )
-    assert "2 passed" in done.stdout, done.stdout
+    assert "3 passed" in done.stdout, done.stdout
 
 
 def test_the_file_examples_load(space):
@@ -69,3 +74,25 @@ def test_the_file_examples_load(space):
     space.drifter("watch", "import", "cycle.jsonl", "--golden")
     space.config.write_text(blocks("docs/watch.md", "yaml")[0])
     assert load(str(space.root)).config.watch.sizes == {"refusals": 0.05}
+
+
+@pytest.mark.parametrize("section", [Server, Task, Assertions, Policy])
+def test_every_key_of_the_config_is_described(section):
+    text = (ROOT / "docs/config.md").read_text(encoding="utf-8")
+    assert [key for key in section.__struct_encode_fields__ if f"`{key}`" not in text] == []
+
+
+def test_every_name_of_the_api_is_described():
+    text = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    assert [name for name in api.__all__ if not re.search(rf"`{name}[`(]", text)] == []
+
+
+def test_the_fixture_example_loads(space):
+    shutil.copytree(ROOT / "examples/git/fixtures", space.root / "fixtures")
+    (path := space.root / "fixtures/shown.yaml").write_text(blocks("docs/fixtures.md", "yaml")[0])
+    assert read_fixture(path).recordings[0].answer == "Yes, it is clean."
+
+
+def test_the_operator_example_gives_what_its_kinds_name_does():
+    exec(blocks("docs/operators.md", "python")[0], defined := {})
+    assert defined["shout"](api.Subject([{"name": "find"}]), None) == [api.Change("tool_renamed", "find", to="FIND")]

@@ -12,7 +12,7 @@ from drifter.trace.model import Delta
 Status = Literal["ok", "error", "miss", "rejected", "injected"]
 # outage: the provider's or Drifter's failure, never the agent's. cut: stopped by the budget. looped: stopped for that.
 Ending = Literal["finished", "crashed", "timeout", "looped", "outage", "cut"]
-# What an argument is for. docs/replay.md describes each.
+# What an argument is for. docs/config.md describes those that a user can set.
 Role = Literal["exact", "id", "path", "code", "pointer", "prose", "time", "nonce", "trace", "label"]
 
 

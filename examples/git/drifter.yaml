@@ -12,6 +12,3 @@ agent:
 tasks:
   - id: last-commit
     prompt: Is the repository clean, and what was the last commit?
-    assert:
-      calls: [git_status, git_log]
-      answer_matches: watering notes

@@ -1,25 +1,31 @@
-"""examples/git, against mcp-server-git and the SDK's client."""
+"""The guide, step by step: examples/git, against mcp-server-git and the SDK's client."""
 
 import os
+import re
+import shlex
 import shutil
 import sys
 
+import yaml
 from support.workspace import ROOT, TOOLS
 
+EXAMPLE = ROOT / "examples/git"
+GUIDE = (ROOT / "docs/guide.md").read_text(encoding="utf-8")
+WITHOUT_SERVER = os.pathsep.join([os.path.dirname(sys.executable), os.defpath])
 
-def test_record_remove_the_server_and_run(space, tool, offline):
-    servers = tool(TOOLS / "git/bin")
-    shutil.copytree(
-        ROOT / "examples/git", space.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("repo", "fixtures")
-    )
-    without_server = os.pathsep.join([os.path.dirname(sys.executable), os.defpath])
-    space.wrapper = [*offline, f"PATH={without_server}{os.pathsep}{servers}"]
-    space.drifter("record", "--yes", "--repeats", 1)
-    shutil.rmtree(space.root / "repo")
-    space.wrapper = [*offline, f"PATH={without_server}"]
-    space.drifter("run", "--yes", "--operator", "parameter_rename", "--jobs", 2)
-    shutil.copy(ROOT / "examples/git/fixtures/last-commit.yaml", space.root / "fixtures")
-    done = space.drifter(
-        "run", "--yes", "--operator", "parameter_rename", "--config", "hard-coded.yaml", "--jobs", 2, code=1
-    )
-    assert "`git_status` was called with `repo_path`" in done.stdout
+
+def test_each_command_of_the_guide_prints_what_it_shows(space, tool, offline):
+    shutil.copytree(EXAMPLE, space.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("repo", "fixtures"))
+    assert yaml.safe_load(re.search("```yaml(.*?)```", GUIDE, re.DOTALL)[1]) == yaml.safe_load(space.config.read_text())
+    space.wrapper = [*offline, f"PATH={WITHOUT_SERVER}{os.pathsep}{tool(TOOLS / 'git/bin')}"]
+    steps = re.findall(r"```sh\ndrifter ([^\n]*)\n```\n\n```text\n(.*?)```", GUIDE, re.DOTALL)
+    assert len(steps) == 5
+    for command, shown in steps:
+        printed = space.drifter(*shlex.split(command), "--yes", code=2 if "FAILED" in shown else 0).stdout
+        assert [line for line in shown.splitlines() if line not in printed] == []
+
+
+def test_the_committed_fixture_needs_no_server(space, offline):
+    shutil.copytree(EXAMPLE, space.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("repo"))
+    space.wrapper = [*offline, f"PATH={WITHOUT_SERVER}"]
+    assert space.json("test", "--yes")["headline"].startswith("PASS")
