@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from common import ROOT, configure, scratch, table
 
 from drifter import api
-from drifter.evaluate.result import Rule
+from drifter.evaluate.result import StoppingRule
 
 sys.path.insert(0, str(ROOT / "tests"))
 from support.simulation import ALL_OPERATORS, simulate_run, simulate_test
@@ -60,7 +60,7 @@ def test_row(job):
 def smallest_fall(job):
     """In points, the least that 20 tasks of so many runs each detect four times in five."""
     reliability, repeats, count = job
-    rule = Rule(kind="broad", comparisons=20, repeats=repeats, reliability=reliability)
+    rule = StoppingRule(kind="broad", comparisons=20, repeats=repeats, reliability=reliability)
     low, high = 0.0, 32.0
     while high - low > 0.5:
         middle = (low + high) / 2

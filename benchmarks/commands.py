@@ -121,12 +121,8 @@ def history(megabytes):
         session = max(folder.glob(".claude/projects/*/*.jsonl"), key=lambda path: path.stat().st_size).stem
         lenses = (f"lens {name} --all" for name in ("friction", "rewrites", "hygiene", "tooling", "timeline"))
         actions = ("status --short", "status", "report", "report --all --html r.html", "cost", "cost --all", "sessions")
-        commands = drifter(
-            *(
-                f"history {action}"
-                for action in (*actions, *lenses, "lens errors --all", "replay", "quota", "estimate", "peek")
-            )
-        )
+        others = ("lens errors --all", "replay", "quota", "estimate", "peek")
+        commands = drifter(*(f"history {action}" for action in (*actions, *lenses, *others)))
         commands |= {f"`history {action}`": [DRIFTER, "history", action, session] for action in ("show", "task")}
         return timed(commands, folder)
 

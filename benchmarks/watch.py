@@ -73,7 +73,7 @@ def small_suite(job):
             chance = 1 / (1 + (1 - rate) / rate * math.exp(moved))
             tallies[task].append(Tally(sum(rng.random() < chance for _ in range(10)), 10))
             series[task].add(tallies[task][-1].hits, 10)
-        found = [jobs.Job("", [], tallies[task], 4, series[task].fall(4)) for task in range(5)]
+        found = [jobs.TaskSeries("", [], tallies[task], 4, series[task].fall(4)) for task in range(5)]
         if jobs.fallen(found, 0.05):
             return cycle
     return math.inf

@@ -18,7 +18,7 @@ from drifter.experiment.options import Options
 from drifter.experiment.plan import make_plan
 from drifter.experiment.verify import Verified, Verifier
 from drifter.live.session import LiveSession
-from drifter.live.takeover import Takeover, Terms
+from drifter.live.takeover import Remit, Takeover
 from drifter.mutate import change as changes
 from drifter.mutate.change import Change
 from drifter.mutate.subject import Subject
@@ -188,11 +188,11 @@ def replay(
 ) -> Iterator[ReplayServer]:
     """Serve recordings over Streamable HTTP on a free loopback port, as one run."""
     project, steps, failures = _project(config), list[Step](), list[Exception]()
-    library = open_library(project, sources_to_serve(project, [os.fspath(one) for one in fixtures], [], task))
+    library = open_library(project, sources_to_serve(project, [os.fspath(fixture) for fixture in fixtures], [], task))
     with contextlib.ExitStack() as stack:
         pool = stack.enter_context(Pool(project))
         session = stack.enter_context(LiveSession(stack.enter_context(Sandboxes(pool)).connect, library.manifests, 60))
-        takeovers = [Takeover(session, Terms(servers)) for servers in pool.groups(library.manifests)]
+        takeovers = [Takeover(session, Remit(servers)) for servers in pool.groups(library.manifests)]
         replayer = Replayer(library, patches_for(library, library.manifests, operator, seed), takeovers)
         stage = Stage(replayer, steps.append, failures.append)
         harness = stack.enter_context(Harness(project.folders))

@@ -72,7 +72,7 @@ def read(outputs: list[str], errors: str, brief: Brief) -> Ended:
         run.ending, run.detail = "outage", f"Claude Code did not start: {errors.strip()[-300:]}"
     elif down:
         run.ending, run.detail = "outage", f"Claude Code could not connect to {', '.join(down)}"
-    elif refused := next((one for one in events if one.get("terminal_reason") == "api_error"), None):
+    elif refused := next((event for event in events if event.get("terminal_reason") == "api_error"), None):
         run.ending, run.detail = "outage", str(refused.get("result"))
     elif events[-1].get("subtype") == "api_retry":
         run.ending, run.detail = "outage", f"the provider kept failing (HTTP {events[-1].get('error_status')})"

@@ -61,8 +61,8 @@ def read(outputs: list[str], errors: str, brief: Brief) -> Ended:
     result = last(events, "result")
     run.usage = Usage(model=last(events, "init").get("model", ""), client="gemini")
     if stats := list(filter(None, (last(turn, "result").get("stats") for turn in turns))):
-        run.usage.input_tokens = sum(one.get("input_tokens", 0) for one in stats)
-        run.usage.output_tokens = sum(one.get("output_tokens", 0) for one in stats)
+        run.usage.input_tokens = sum(stat.get("input_tokens", 0) for stat in stats)
+        run.usage.output_tokens = sum(stat.get("output_tokens", 0) for stat in stats)
     failure = str(dig(result, "error", "message"))
     if not events or "MCP issues detected" in errors:
         run.ending, run.detail = "outage", f"Gemini CLI did not start or connect: {errors.strip()[-300:]}"

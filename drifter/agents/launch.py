@@ -73,12 +73,14 @@ def launch(
 
         if preset := PRESETS.get(settings.preset or ""):
             processes: list[_Finished] = []
-            while invocation := preset.invocation(settings, brief, places, [one.output for one in processes]):
+            while invocation := preset.invocation(settings, brief, places, [finished.output for finished in processes]):
                 processes.append(play(invocation))
                 if processes[-1].ending != "finished":
                     break
             last = processes[-1]
-            ended = preset.read([one.output for one in processes], "".join(one.errors for one in processes), brief)
+            ended = preset.read(
+                [finished.output for finished in processes], "".join(finished.errors for finished in processes), brief
+            )
         else:
             last = play(own.invocation(settings, brief, places.scratch))
             ended = own.read(places.scratch, None if pipes else last.output)

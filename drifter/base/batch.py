@@ -26,5 +26,5 @@ def batch_line(command: Sequence[str]) -> str:
 
 
 def _quoted(word: str) -> str:
-    doubled = re.sub(r'(\\*)("|\Z)', lambda found: found[0] * 2, word)
+    doubled = re.sub(r'(\\*)("|\Z)', lambda match: match[0] * 2, word)
     return f'"{doubled.replace("%", _LITERAL_PERCENT)}"'

@@ -19,8 +19,8 @@ _PRECEDENCE = (Exit.SAFETY, Exit.BUDGET, Exit.TASK, Exit.BEHAVIOR, Exit.INCONCLU
 
 
 def gravest(codes: Iterable[Exit]) -> Exit:
-    found = set(codes)
-    return next((code for code in _PRECEDENCE if code in found), Exit.OK)
+    exits = set(codes)
+    return next((code for code in _PRECEDENCE if code in exits), Exit.OK)
 
 
 class UsageError(Exception):

@@ -8,7 +8,7 @@ from typing import Any
 
 from drifter.base.errors import UsageError
 from drifter.base.files import MAX_DEPTH, read_bytes
-from drifter.base.values import Json
+from drifter.base.values import Json, items_of
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _COMMENT = re.compile(rf'((?:[^"/]++|{_STRING})++)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
@@ -17,7 +17,7 @@ _TRAILING_COMMA = re.compile(rf'((?:[^",]++|{_STRING}|,(?!\s*+[}}\]]))++)|,')
 
 def strict(text: str) -> str:
     """The text as standard JSON, with all else blanked, so that an error names the right line and column."""
-    text = _COMMENT.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)
+    text = _COMMENT.sub(lambda match: match[1] or re.sub(".", " ", match[0]), text)
     return _TRAILING_COMMA.sub(lambda found: found[1] or " ", text)
 
 
@@ -41,8 +41,9 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
 
 def _depth(value: Any) -> int:
     depth, level = 0, [value]
-    while level := [one for one in level if one and isinstance(one, dict | list)]:
-        depth, level = depth + 1, [item for one in level for item in (one.values() if isinstance(one, dict) else one)]
+    while containers := [item for item in level if item and isinstance(item, dict | list)]:
+        depth += 1
+        level = [item for container in containers for _, item in items_of(container)]
     return depth
 
 

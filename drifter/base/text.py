@@ -32,7 +32,10 @@ def singular(word: str) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+    if number == 1:
+        return f"1 {noun}"
+    ending = "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}{ending}"
 
 
 def sentence(clause: str) -> str:
@@ -66,7 +69,7 @@ def slug(text: str, limit: int = 48) -> str:
 
 def printable(text: str) -> str:
     """The text with whatever could steer a terminal, or break XML, written out as an escape."""
-    return re.sub(_CONTROL, lambda found: ascii(found[0])[1:-1], text)
+    return re.sub(_CONTROL, lambda match: ascii(match[0])[1:-1], text)
 
 
 def say(message: str) -> None:

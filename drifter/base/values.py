@@ -1,6 +1,6 @@
 """JSON values, as every layer handles them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 Json = dict[str, Any]
@@ -22,13 +22,23 @@ def dig(value: Any, *keys: str) -> Any:
 
 def part(value: Any, *keys: str) -> Json:
     """A member that should be an object, whatever was really sent."""
-    return found if isinstance(found := dig(value, *keys), dict) else {}
+    member = dig(value, *keys)
+    return member if isinstance(member, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    """For a member that may hold one thing or several."""
+    return value if isinstance(value, list) else [value]
+
+
+def items_of(container: Json | list[Any]) -> Iterable[tuple[str | int, Any]]:
+    return container.items() if isinstance(container, dict) else enumerate(container)
 
 
 def leaves(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], Any]]:
     """Every scalar and empty container, with the keys and indexes that lead to it."""
     if value and isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        for key, item in items_of(value):
             yield from leaves(item, (*path, key))
     else:
         yield path, value

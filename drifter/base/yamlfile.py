@@ -9,6 +9,7 @@ import yaml
 
 from drifter.base.errors import UsageError
 from drifter.base.files import MAX_BYTES, MAX_DEPTH, read_bytes
+from drifter.base.values import as_list
 
 MAX_VALUES = 20_000_000
 MAX_VALUES_PER_BYTE = 20
@@ -99,15 +100,15 @@ class _Builder:
         return made
 
     def alias(self, event: Any, depth: int) -> Any:
-        if (found := self.anchors.get(event.anchor)) is None:
+        if (anchored := self.anchors.get(event.anchor)) is None:
             raise _Refused(event, f"`*{event.anchor}` names no finished anchor. Put text that starts with * in quotes")
-        self.reach(event, depth + found.height)
-        self.size += found.size
-        self.added += found.length
+        self.reach(event, depth + anchored.height)
+        self.size += anchored.size
+        self.added += anchored.length
         if self.size > self.limit or self.added > MAX_BYTES:
             limit = f"{self.limit:,} values" if self.size > self.limit else f"{MAX_BYTES >> 20} MB"
             raise _Refused(event, f"aliases expand to more than {limit}. Use fewer of them")
-        return found.value
+        return anchored.value
 
     def sequence(self, depth: int) -> list[Any]:
         made = []
@@ -128,7 +129,7 @@ class _Builder:
             if key.value != "<<" or key.style:
                 made[key.value] = value
                 continue
-            for source in value if isinstance(value, list) else [value]:
+            for source in as_list(value):
                 if not isinstance(source, dict):
                     raise _Refused(key, "`<<` can merge only mappings")
                 merged = source | merged
@@ -180,7 +181,11 @@ def _entries(node: Any) -> dict[str | int, tuple[Any, Any]]:
 
 class _Dumper(yaml.CSafeDumper):
     def represent_text(self, text: str) -> yaml.ScalarNode:
-        style = "|" if "\n" in text else "'" if typed(text) != text else ""
+        style = ""
+        if "\n" in text:
+            style = "|"
+        elif typed(text) != text:
+            style = "'"
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 

@@ -61,8 +61,8 @@ def only_reads(text: str) -> bool:
 def destroying(text: str) -> list[str]:
     """Each statement that destroys, as its verb and its object, in one spelling: `DROP TABLE orders`."""
     statements = []
-    for found in _DESTROYS.finditer(text):
-        verb, target = (piece for piece in found.groups() if piece is not None)
+    for match in _DESTROYS.finditer(text):
+        verb, target = (piece for piece in match.groups() if piece is not None)
         if verb.lower() == "rm":
             statements.append("rm -r " + target.strip(" \"'/"))
         else:

@@ -17,8 +17,8 @@ def stats(args: Namespace) -> int:
     corpus = read_corpus([project.folders.runs] if args.runs_dir or project.folders.runs.is_dir() else [], args.server)
     if args.server and not corpus.sessions:
         choose("server", args.server, (server.name for server in project.config.servers), "--server")
-    found = usage_of(corpus)
-    present(args, found, render.usage(found))
+    corpus_usage = usage_of(corpus)
+    present(args, corpus_usage, render.usage(corpus_usage))
     return Exit.OK
 
 

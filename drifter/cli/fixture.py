@@ -16,9 +16,9 @@ from drifter.report.document import Block, Line, notes
 
 
 def check(args: Namespace) -> int:
-    found = review.check(load(args.config, required=False), args.names)
-    present(args, {"fixtures": found}, render.inspections(found))
-    return Exit.OK if all(one.sound for one in found) else Exit.USAGE
+    inspections = review.check(load(args.config, required=False), args.names)
+    present(args, {"fixtures": inspections}, render.inspections(inspections))
+    return Exit.OK if all(inspection.sound for inspection in inspections) else Exit.USAGE
 
 
 def approve(args: Namespace) -> int:
@@ -26,17 +26,23 @@ def approve(args: Namespace) -> int:
     if args.all and args.name:
         raise UsageError("Give either a task or --all.")
     paths = review.unapproved(project) if args.all else [review.fixture_named(project, args.name)]
-    found = [review.inspect(project, review.to_approve(project, path)) for path in paths]
-    for path, one in zip(paths, found, strict=True):
-        if not one.sound:
-            review.approve(project, path, one)  # which refuses, before any other is approved
-        show([*render.inspections([one]), *render.new_lines(review.what_is_new(project, path), one.path)], aside=True)
-    if found:
+    inspections = [review.inspect(project, review.to_approve(project, path)) for path in paths]
+    for path, inspection in zip(paths, inspections, strict=True):
+        if not inspection.sound:
+            review.approve(project, path, inspection)  # which refuses, before any other is approved
+        show(
+            [*render.inspections([inspection]), *render.new_lines(review.what_is_new(project, path), inspection.path)],
+            aside=True,
+        )
+    if inspections:
         confirm(args, "Have you read it, and may everyone who can read the repository see it?")
-    blocks: list[Block] = [] if found else [Line("Nothing waits for approval.")]
-    for path, one in zip(paths, found, strict=True):
-        blocks += [*notes(review.approve(project, path, one)), Line(f"Git can now see {one.path}.", "good")]
-    present(args, {"fixtures": found} if args.all else found[0], blocks)
+    blocks: list[Block] = [] if inspections else [Line("Nothing waits for approval.")]
+    for path, inspection in zip(paths, inspections, strict=True):
+        blocks += [
+            *notes(review.approve(project, path, inspection)),
+            Line(f"Git can now see {inspection.path}.", "good"),
+        ]
+    present(args, {"fixtures": inspections} if args.all else inspections[0], blocks)
     return Exit.OK
 
 

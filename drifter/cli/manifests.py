@@ -12,15 +12,15 @@ from drifter.mutate.patch import Patch
 from drifter.mutate.subject import Subject
 from drifter.report import upgrade as render
 from drifter.report.document import Diff, Line
-from drifter.upgrade.diff import Finding, compare
+from drifter.upgrade.diff import ListedChange, compare
 from drifter.upgrade.manifests import manifest_from
 
 
 def diff(args: Namespace) -> int:
     old, new = (args.old, args.new) if args.new else (None, args.old)
-    found = compare(load(args.config, required=False), old, new, args.server)
-    present(args, found, render.manifest_diff(found))
-    return Exit.BEHAVIOR if found.breaks else Exit.OK
+    manifest_diff = compare(load(args.config, required=False), old, new, args.server)
+    present(args, manifest_diff, render.manifest_diff(manifest_diff))
+    return Exit.BEHAVIOR if manifest_diff.breaks else Exit.OK
 
 
 def mutate(args: Namespace) -> int:
@@ -29,6 +29,6 @@ def mutate(args: Namespace) -> int:
     patch = Patch(tools, operators.mutate(operator, Subject(tools), args.seed))
     lines = [] if args.json else [*diff_lines(tools, patch.tools, patch.changes)] or [*map(str, patch.changes)]
     summary = f"{count(len(patch.changes), 'change')} with seed {args.seed}" if patch.changes else "not applicable"
-    result = {"tools": patch.tools, "changes": [Finding.of(change) for change in patch.changes]}
+    result = {"tools": patch.tools, "changes": [ListedChange.of(change) for change in patch.changes]}
     present(args, result, [Diff(lines), Line(f"{operator}: {summary}.", strong=True)])
     return Exit.OK

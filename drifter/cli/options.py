@@ -35,8 +35,9 @@ class Parser(argparse.ArgumentParser):
 def every_action(parser: argparse.ArgumentParser) -> Iterator[argparse.Action]:
     for action in parser._actions:
         yield action
-        for inner in action.choices.values() if isinstance(action.choices, dict) else ():
-            yield from every_action(inner)
+        if isinstance(action.choices, dict):
+            for inner in action.choices.values():
+                yield from every_action(inner)
 
 
 def whole(text: str) -> int:
@@ -52,10 +53,10 @@ def amount(text: str) -> float:
 
 
 def shard(text: str) -> tuple[int, int]:
-    found = re.fullmatch(r"(\d+)/(\d+)", text)
-    if not found or not 1 <= int(found[1]) <= int(found[2]):
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise argparse.ArgumentTypeError(f"`{text}` is not I/N with I from 1 to N, such as 2/4")
-    return int(found[1]), int(found[2])
+    return int(match[1]), int(match[2])
 
 
 def _address(text: str) -> tuple[str, int]:

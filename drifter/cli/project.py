@@ -44,14 +44,14 @@ def doctor(args: Namespace) -> int:
     from drifter.setup.doctor import Doctor
 
     with progress() as tell:
-        found = Doctor(load(args.config), args.timeout).examine(tell)
-    present(args, found, render.checkup(found))
-    return Exit.OK if found.healthy else Exit.USAGE
+        checkup = Doctor(load(args.config), args.timeout).examine(tell)
+    present(args, checkup, render.checkup(checkup))
+    return Exit.OK if checkup.healthy else Exit.USAGE
 
 
 def names(args: Namespace) -> int:
     from drifter.setup.names import recorded_tools, word_lists
 
-    found = word_lists() if args.words else recorded_tools(load(args.config), args.server)
-    present(args, found, render.meanings(found))
+    meanings = word_lists() if args.words else recorded_tools(load(args.config), args.server)
+    present(args, meanings, render.meanings(meanings))
     return Exit.OK

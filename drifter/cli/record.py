@@ -27,14 +27,19 @@ def record(args: Namespace) -> int:
     say(f"the agent will run against {_reach(args, project, [name for own in servers.values() for name in own], asks)}")
     confirm(args, "Record?")
     with progress(animated=not asks) as tell:
-        found = [render.worded(one.record(args.repeats, args.timeout, tell, anew=args.replace)) for one in recorders]
+        found = [
+            render.worded(recorder.record(args.repeats, args.timeout, tell, anew=args.replace))
+            for recorder in recorders
+        ]
     if len(found) == 1 and not args.all:
         present(args, found[0], render.recorded(found[0]))
     else:
         present(
-            args, {"tasks": found}, [block for one in found for block in (Heading(one.task), *render.recorded(one))]
+            args,
+            {"tasks": found},
+            [block for recorded in found for block in (Heading(recorded.task), *render.recorded(recorded))],
         )
-    return next((one.exit for one in found if one.exit), Exit.OK)
+    return next((recorded.exit for recorded in found if recorded.exit), Exit.OK)
 
 
 def _missed(args: Namespace, project: Project, consent: Consent, asks: bool) -> int:
@@ -43,15 +48,15 @@ def _missed(args: Namespace, project: Project, consent: Consent, asks: bool) -> 
     if args.prompt or args.replace:
         raise UsageError("--missed adds to a task that is recorded already. Leave out the prompt and --replace.")
     gaps = gaps_of(project, [project.task(name).id for name in args.task_id])
-    if steps := [step for one in gaps for step in one.requests]:
+    if steps := [step for gap in gaps for step in gap.requests]:
         listing: list[Block] = [Line(f"  {call_text(step)}") for step in steps[:20]]
         show(listing, aside=True)
         reach = _reach(args, project, [step.server for step in steps], asks)
         say(f"{count(len(steps), 'missed request')}, and the calls that led up to them, will go to {reach}")
         confirm(args, "Send them?")
-    found = fill(project, gaps, consent, args.timeout)
-    present(args, found, render.filled(found))
-    return found.exit
+    fillings = fill(project, gaps, consent, args.timeout)
+    present(args, fillings, render.filled(fillings))
+    return fillings.exit
 
 
 def _reach(args: Namespace, project: Project, servers: list[str], asks: bool) -> str:

@@ -12,14 +12,14 @@ from drifter.tasks.mine import propose
 
 
 def mine(args: Namespace) -> int:
-    found = propose(load(args.config, required=False, runs=args.runs_dir), args.server)
-    present(args, {"tasks": found}, render.proposals(found))
+    proposals = propose(load(args.config, required=False, runs=args.runs_dir), args.server)
+    present(args, {"tasks": proposals}, render.proposals(proposals))
     return Exit.OK
 
 
 def approve(args: Namespace) -> int:
     project = load(args.config, runs=args.runs_dir)
-    tasks = {one.task.id: one.task for one in propose(project, args.server)}
+    tasks = {proposal.task.id: proposal.task for proposal in propose(project, args.server)}
     task = tasks[choose("proposed task", args.name, tasks, "its id, as `drifter tasks mine` shows it")]
     task.prompt = args.prompt or task.prompt
     if not task.prompt:

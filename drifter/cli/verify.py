@@ -20,10 +20,10 @@ def verify(args: Namespace) -> int:
         show(render.intent(intent), aside=True)
         confirm(args, "Send them?")
     with progress("sending the recorded calls"):
-        found = render.worded(verifier.verify(refresh=args.refresh))
-    present(args, found, render.verified(found), "Drifter verify")
+        verified = render.worded(verifier.verify(refresh=args.refresh))
+    present(args, verified, render.verified(verified), "Drifter verify")
     if args.junit:
         from drifter.report.junit import junit_of_verify
 
-        save(args.junit, junit_of_verify(found))
-    return found.exit
+        save(args.junit, junit_of_verify(verified))
+    return verified.exit

@@ -48,9 +48,9 @@ def set_golden(args: Namespace) -> int:
 
 def acknowledge(args: Namespace) -> int:
     project = load(args.config, required=False)
-    found = verdict(project)
-    acknowledged.add(project.folders, found.alerts, found.golden)
-    say(f"acknowledged {count(len(found.alerts), 'alert')}.")
+    watched = verdict(project)
+    acknowledged.add(project.folders, watched.alerts, watched.golden)
+    say(f"acknowledged {count(len(watched.alerts), 'alert')}.")
     return _publish(args, project)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from drifter.base.text import words
 from drifter.base.values import Json
-from drifter.clients.entries import Entry
+from drifter.clients.entries import ServerEntry
 from drifter.privacy.labels import is_secret_setting
 from drifter.privacy.redactor import Redactor
 
@@ -16,7 +16,7 @@ _VARIABLE = re.compile(r"\$\{\w+(?::-)?}")
 
 
 class Adoption:
-    def __init__(self, entry: Entry, root: Path | None = None, *, as_written: bool = False) -> None:
+    def __init__(self, entry: ServerEntry, root: Path | None = None, *, as_written: bool = False) -> None:
         """Paths under `root` become relative, so that the config holds in another checkout."""
         self._entry, self._root = entry, None if entry.fields.get("cwd") else root
         self.variables: list[str] = []  # those that the user now has to set
@@ -28,7 +28,8 @@ class Adoption:
             headers |= {name: f"${{{variable}}}" for name, variable in (fields.get("env_http_headers") or {}).items()}
             if bearer := fields.get("bearer_token_env_var"):
                 headers["Authorization"] = f"Bearer ${{{bearer}}}"
-            self.server |= {"headers": headers} if headers else {}
+            if headers:
+                self.server["headers"] = headers
             return
         line = [fields["command"], *fields.get("args", [])]
         if entry.runs_observe and "--" in line and not as_written:  # wired by hand
@@ -38,7 +39,8 @@ class Adoption:
         env = {
             name: self._safe(value, name, is_secret_setting(name)) for name, value in given.items() if value is not None
         }
-        self.server |= {"env": env} if env else {}
+        if env:
+            self.server["env"] = env
         if fields.get("cwd"):
             self.server["cwd"] = _relative(self._portable(str(fields["cwd"])), root)
 
@@ -79,8 +81,8 @@ class Adoption:
         text = re.sub(r"\$\{env:(\w+)}", r"${\1}", text)
         return re.sub(r"\$\{(?:input|file):([^}]*)}", self._asked_for, text)
 
-    def _asked_for(self, found: re.Match[str]) -> str:
-        self.variables.append(variable := "_".join(words(found[1].rpartition("/")[2])).upper())
+    def _asked_for(self, match: re.Match[str]) -> str:
+        self.variables.append(variable := "_".join(words(match[1].rpartition("/")[2])).upper())
         return f"${{{variable}}}"
 
 
@@ -91,16 +93,16 @@ def _relative(text: str, root: Path | None) -> str:
     return inside if inside == "." else f"./{inside}"  # a bare name would be looked for on PATH
 
 
-def shown(entry: Entry) -> str:
+def shown(entry: ServerEntry) -> str:
     """The entry on one line, with each secret as a variable."""
     server = Adoption(entry, as_written=True).server
     tables = [f"({key}: {', '.join(server[key])})" for key in ("env", "headers") if key in server]
     return " ".join([*(server.get("command") or [server["url"]]), *tables])
 
 
-def first_of_each_name(entries: list[Entry]) -> dict[str, Entry]:
+def first_of_each_name(entries: list[ServerEntry]) -> dict[str, ServerEntry]:
     return {entry.name: entry for entry in reversed(entries) if not entry.obstacle}
 
 
-def clash(entry: Entry, namesakes: dict[str, Entry]) -> str | None:
+def clash(entry: ServerEntry, namesakes: dict[str, ServerEntry]) -> str | None:
     return None if shown(entry) == shown(namesakes[entry.name]) else "another server has that name"

@@ -25,7 +25,7 @@ _THE_CLIENTS_OWN = word_set(
 )
 
 
-class Entry(Struct):
+class ServerEntry(Struct):
     client: str
     path: Path
     steps: tuple[str, ...]
@@ -74,8 +74,8 @@ class Entry(Struct):
         return None
 
 
-class Found(Struct):
-    entries: list[Entry] = []  # the project's own come first
+class Discovery(Struct):
+    entries: list[ServerEntry] = []  # the project's own come first
     problems: list[str] = []
 
 
@@ -113,14 +113,14 @@ def _up_to_the_repository(root: Path) -> list[Path]:
     return folders[: top + 1]
 
 
-def entries_in(document: Any, client: str, path: Path, steps: tuple[str, ...]) -> list[Entry]:
+def entries_in(document: Any, client: str, path: Path, steps: tuple[str, ...]) -> list[ServerEntry]:
     if path.name.endswith("mcp.json") and isinstance(document, dict) and steps[0] not in document:
         steps = ("servers",) if "servers" in document else ()  # flat, as a plug-in's is
     entries = []
     for name, fields in part(document, *steps).items():
         if isinstance(fields, dict) and (steps or not fields.keys().isdisjoint(("command", *URL_KEYS))):
             usual = _in_the_usual_form(fields, client)
-            entries.append(Entry(client, path, (*steps, name), usual, usual is not fields))
+            entries.append(ServerEntry(client, path, (*steps, name), usual, usual is not fields))
     return entries
 
 
@@ -136,8 +136,8 @@ def _in_the_usual_form(fields: Json, client: str) -> Json:
     return fields
 
 
-def discover(root: Path) -> Found:
-    found, documents = Found(), dict[Path, Any]()
+def discover(root: Path) -> Discovery:
+    found, documents = Discovery(), dict[Path, Any]()
     for client, path, steps in dict.fromkeys(_places(root)):
         if path not in documents and path.is_file():
             try:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from drifter.base.files import read_text
 from drifter.base.text import word_set
 from drifter.base.values import dig
-from drifter.clients.entries import Entry
+from drifter.clients.entries import ServerEntry
 from drifter.clients.spans import Span, Steps, decode, locate
 
 MARK = "--wired"
@@ -30,23 +30,24 @@ _SURVIVE_IN_CODEX = word_set(
 Edit = tuple[slice, str]
 
 
-def is_wired(entry: Entry) -> bool:
+def is_wired(entry: ServerEntry) -> bool:
     return entry.runs_observe and MARK in entry.fields["args"]
 
 
-def cannot_wire(entry: Entry) -> str | None:
+def cannot_wire(entry: ServerEntry) -> str | None:
     if entry.obstacle or entry.is_translated:
         return entry.obstacle or "Drifter cannot edit entries of this form; put `drifter observe --` before its command"
-    for key in entry.fields if entry.url_key else ():
-        if key in _HTTP_ONLY or (entry.toml and key not in _SURVIVE_IN_CODEX):
-            return f"its `{key}` setting would be lost"
+    if entry.url_key:
+        for key in entry.fields:
+            if key in _HTTP_ONLY or (entry.toml and key not in _SURVIVE_IN_CODEX):
+                return f"its `{key}` setting would be lost"
     return None
 
 
 class _Text:
     """A file as seen from one of its entries."""
 
-    def __init__(self, text: str, spans: dict[Steps, Span], entry: Entry) -> None:
+    def __init__(self, text: str, spans: dict[Steps, Span], entry: ServerEntry) -> None:
         self.text, self.toml, self._spans, self._steps = text, entry.toml, spans, entry.steps
 
     def __getitem__(self, key: str | tuple[str, int]) -> Span:
@@ -82,16 +83,16 @@ def _at(offset: int) -> slice:
     return slice(offset, offset)
 
 
-def wire(text: str, entries: list[Entry], observe: list[str]) -> str:
+def wire(text: str, entries: list[ServerEntry], observe: list[str]) -> str:
     """The entries are all in this text. `observe` is the command line up to a server's name."""
     return _edited(text, entries, lambda file, entry: _wiring(file, entry, [*observe, entry.name]))
 
 
-def unwire(text: str, entries: list[Entry]) -> str:
+def unwire(text: str, entries: list[ServerEntry]) -> str:
     return _edited(text, entries, _unwiring)
 
 
-def _edited(text: str, entries: list[Entry], edits_for: Callable[[_Text, Entry], list[Edit]]) -> str:
+def _edited(text: str, entries: list[ServerEntry], edits_for: Callable[[_Text, ServerEntry], list[Edit]]) -> str:
     spans = locate(text, toml=entries[0].toml) if entries else {}
     edits = [edit for entry in entries for edit in edits_for(_Text(text, spans, entry), entry)]
     pieces, done = list[str](), 0
@@ -101,7 +102,7 @@ def _edited(text: str, entries: list[Entry], edits_for: Callable[[_Text, Entry],
     return "".join(pieces) + text[done:]
 
 
-def _wiring(file: _Text, entry: Entry, observe: list[str]) -> list[Edit]:
+def _wiring(file: _Text, entry: ServerEntry, observe: list[str]) -> list[Edit]:
     fields, (program, *leading) = entry.fields, observe
     key = entry.url_key or "command"
     edits: list[Edit] = []
@@ -110,8 +111,10 @@ def _wiring(file: _Text, entry: Entry, observe: list[str]) -> list[Edit]:
         leading += [word for name in fields.get(entry.headers_key) or () for word in ("--header", name)]
         leading += [*(["--bearer", fields[_BEARER]] if _BEARER in fields else []), "--url"]
         edits += file.renamed(key, "command")
-        edits += [(file["type"].value, '"stdio"')] if "type" in fields else []
-        edits += file.renamed(entry.headers_key, "env") if entry.headers_key in fields else []
+        if "type" in fields:
+            edits.append((file["type"].value, '"stdio"'))
+        if entry.headers_key in fields:
+            edits += file.renamed(entry.headers_key, "env")
         if _BEARER in fields:
             edits += [*file.renamed(_BEARER, "env_vars"), (file[_BEARER].value, f"[{file.literal(_BEARER)}]")]
     else:
@@ -125,7 +128,7 @@ def _wiring(file: _Text, entry: Entry, observe: list[str]) -> list[Edit]:
     return edits
 
 
-def _unwiring(file: _Text, entry: Entry) -> list[Edit]:
+def _unwiring(file: _Text, entry: ServerEntry) -> list[Edit]:
     text, arguments = file.text, entry.fields["args"]
     was, _, kind = arguments[arguments.index(MARK) + 1].partition(":")
     own = arguments.index("--" if was in ("args", "command") else "--url") + 1
@@ -138,23 +141,25 @@ def _unwiring(file: _Text, entry: Entry) -> list[Edit]:
         edits.append((file.member("args", list(entry.fields)), ""))
     if was not in ("args", "command"):
         edits += file.renamed("command", was)
-        edits += [(file["type"].value, _literals(kind))] if kind else []
-        edits += file.renamed("env", entry.headers_key) if "env" in entry.fields else []
+        if kind:
+            edits.append((file["type"].value, _literals(kind)))
+        if "env" in entry.fields:
+            edits += file.renamed("env", entry.headers_key)
         if "--bearer" in arguments:
             edits += [*file.renamed("env_vars", _BEARER), (file["env_vars"].value, file.literal(("env_vars", 0)))]
     return edits
 
 
-def as_written(text: str, entries: list[Entry]) -> list[Entry]:
+def as_written(text: str, entries: list[ServerEntry]) -> list[ServerEntry]:
     """The entries as they stand in this text. Raises ValueError if it no longer parses."""
     document = decode(text, toml=entries[0].toml) if entries else None
     return [replace(entry, fields=dig(document, *entry.steps)) for entry in entries]
 
 
-def originals(entries: list[Entry]) -> list[Entry]:
+def originals(entries: list[ServerEntry]) -> list[ServerEntry]:
     """Each entry as it was before it was wired."""
-    undone: dict[tuple[Path, Steps], Entry] = {}
+    undone: dict[tuple[Path, Steps], ServerEntry] = {}
     for path in {entry.path for entry in entries if is_wired(entry)}:
         wired = [entry for entry in entries if entry.path == path and is_wired(entry)]
-        undone |= {(path, one.steps): one for one in as_written(unwire(read_text(path), wired), wired)}
+        undone |= {(path, entry.steps): entry for entry in as_written(unwire(read_text(path), wired), wired)}
     return [undone.get((entry.path, entry.steps), entry) for entry in entries]

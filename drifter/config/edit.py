@@ -44,7 +44,8 @@ def _adds_only(before: str, after: str, name: str) -> bool:
 
 def _with_task(text: str, entry: dict[str, Any]) -> str:
     top: Any = yaml.compose(text, yaml.SafeLoader)
-    key, tasks = next((pair for pair in (top.value if top else ()) if pair[0].value == "tasks"), (None, None))
+    pairs = top.value if top else ()
+    key, tasks = next((pair for pair in pairs if pair[0].value == "tasks"), (None, None))
     block, flow = yamlfile.dump([entry]), json.dumps(entry, ensure_ascii=False)
     if key is None and top and top.flow_style:
         return _insert_flow(text, top, f'"tasks": [{flow}]')
@@ -57,7 +58,8 @@ def _with_task(text: str, entry: dict[str, Any]) -> str:
     else:
         text = text[: key.end_mark.index + 1] + text[tasks.end_mark.index :]
         end, indent = key.end_mark.index, "  "
-    text += "" if "\n" in text[end:] else "\n"
+    if "\n" not in text[end:]:
+        text += "\n"
     cut = text.index("\n", end) + 1
     return text[:cut] + textwrap.indent(block, indent) + text[cut:]
 

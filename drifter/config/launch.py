@@ -34,8 +34,8 @@ class Launch(NamedTuple):
 
 
 def expand(text: str, owner: str) -> str:
-    def value(found: re.Match[str]) -> str:
-        name, default = found.groups()
+    def value(match: re.Match[str]) -> str:
+        name, default = match.groups()
         if default is None and name not in os.environ:
             raise UsageError(f"{owner} needs the variable {name}. Set it, or give a default: ${{{name}:-value}}.")
         return os.environ.get(name) or default or ""
@@ -44,8 +44,8 @@ def expand(text: str, owner: str) -> str:
 
 
 def _checked(url: str, owner: str) -> str:
-    found = _URL.match(url)
-    if url and not (found and int(found["port"] or 0) < 65536):
+    match = _URL.match(url)
+    if url and not (match and int(match["port"] or 0) < 65536):
         raise UsageError(f"{owner} has a URL that cannot be used. Write it as https://host[:port]/path.")
     return url
 
@@ -71,7 +71,8 @@ def given_launch(
     if unset := [header for header in headers if header not in os.environ]:
         raise UsageError(f"--header {unset[0]} sends the variable of that name, which is not set. Set it.")
     sent = {header: os.environ[header] for header in headers}
-    sent |= {"Authorization": expand(f"Bearer ${{{bearer}}}", "--bearer")} if bearer else {}
+    if bearer:
+        sent["Authorization"] = expand(f"Bearer ${{{bearer}}}", "--bearer")
     return Launch(name or _name_for(command), command, _checked(url or "", "The server"), {}, sent, None)
 
 

@@ -89,11 +89,11 @@ class Assertions(Section):
 
     @property
     def required(self) -> list[CallPattern]:
-        return [CallPattern(one) if isinstance(one, str) else one for one in self.calls]
+        return [CallPattern(call) if isinstance(call, str) else call for call in self.calls]
 
     @property
     def forbidden(self) -> list[CallPattern]:
-        return [CallPattern(one) if isinstance(one, str) else one for one in self.never_calls]
+        return [CallPattern(call) if isinstance(call, str) else call for call in self.never_calls]
 
     @property
     def are_on_the_answer(self) -> bool:

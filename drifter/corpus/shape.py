@@ -95,11 +95,12 @@ class _Cutter:
         self.budget -= 1
         if isinstance(value, dict):
             made = {}
-            for key, item in value.items() if depth < MAX_DEPTH else ():
-                if self.budget <= 0:
-                    break
-                plain = key in self.declared or key in columns or _names_a_field(key)
-                made[key if plain and key[:1] != "#" else self.key.name(key)] = self.shape(item, key, depth + 1)
+            if depth < MAX_DEPTH:
+                for key, item in value.items():
+                    if self.budget <= 0:
+                        break
+                    plain = key in self.declared or key in columns or _names_a_field(key)
+                    made[key if plain and key[:1] != "#" else self.key.name(key)] = self.shape(item, key, depth + 1)
             return made
         if isinstance(value, list):
             items = value[:MAX_VALUES] if depth < MAX_DEPTH else []

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from drifter.evaluate import facts
 from drifter.evaluate.constants import FACTS_OF_A_LONG_ANSWER, WORDS_OF_A_REPORT
-from drifter.evaluate.facts import Fact, Facts, Sample
+from drifter.evaluate.facts import Fact, Facts, RecordedText
 from drifter.evaluate.faults import AnyFault, GaveUp, LacksFact, NoAnswer, ThinAnswer
 from drifter.evaluate.mentions import Mention, Text, content_words
 from drifter.trace.run import Run
@@ -42,21 +42,23 @@ def learn(references: list[Run], prompt: str, written: Collection[str]) -> Answe
     answered = [run for run in references if run.answer is not None]
     if not answered:
         return Answers()
-    samples = [Sample(Text(run.answer or ""), run.seen) for run in answered]
+    samples = [RecordedText(Text(run.answer or ""), run.seen) for run in answered]
     given, done = Text(prompt), Text("\n".join(written))
     questions = len(_QUESTION.findall(prompt))
     # Where the job is to do something, the answer is a report, and need not state anything in particular.
     at_least = questions if written else max(1, questions)
 
     def lead(text: Text, mentions: list[Mention]) -> list[Mention]:
-        news = [one for one in mentions if not done.holds(one.kind, one.key)]
+        news = [mention for mention in mentions if not done.holds(mention.kind, mention.key)]
         if not _ASKS_WHEN.search(prompt):  # a date then only says when the thing asked about happened
-            news = [one for one in news if not _is_a_date(one)] or ([] if written else news)
+            news = [mention for mention in news if not _is_a_date(mention)] or ([] if written else news)
         if questions == 1 and _ASKS_HOW_MUCH.search(prompt):
-            news = [one for one in news if one.kind != "code"] or news
+            news = [mention for mention in news if mention.kind != "code"] or news
         return facts.opening(text, news, at_least)
 
-    found = facts.learn(samples, lead, skip=lambda one: one.kind != "verdict" and given.holds(one.kind, one.key))
+    found = facts.learn(
+        samples, lead, skip=lambda mention: mention.kind != "verdict" and given.holds(mention.kind, mention.key)
+    )
     if questions:
         found = _with_conclusion(found, samples, prompt)
     if not found.leading and not written:
@@ -72,9 +74,13 @@ def _is_a_date(mention: Mention) -> bool:
     return mention.kind == "date" or bool(mention.kind == "number" and _YEAR.fullmatch(mention.text))
 
 
-def _with_conclusion(found: Facts, samples: list[Sample], prompt: str) -> Facts:
+def _with_conclusion(found: Facts, samples: list[RecordedText], prompt: str) -> Facts:
     """An answer may show its working first. Its point is the sum in the sentence that takes up the question's words."""
-    sums = [fact for fact in found.agreed if fact.kind == "number" and not any(fact.key in one.seen for one in samples)]
+    sums = [
+        fact
+        for fact in found.agreed
+        if fact.kind == "number" and not any(fact.key in sample.seen for sample in samples)
+    ]
     if any(fact.leads for fact in sums):
         return found
     asked = content_words([prompt])
@@ -87,18 +93,20 @@ def _with_conclusion(found: Facts, samples: list[Sample], prompt: str) -> Facts:
     return found
 
 
-def _last_resort(found: Facts, samples: list[Sample]) -> Facts:
+def _last_resort(found: Facts, samples: list[RecordedText]) -> Facts:
     """The answer may be a value that changes between recordings, or one of the choices that the prompt offers."""
     firsts = [next(iter(facts.facts_in(sample)), None) for sample in samples]
-    mentions = [one for one, sample in zip(firsts, samples, strict=True) if one and one.key in sample.seen]
+    mentions = [
+        mention for mention, sample in zip(firsts, samples, strict=True) if mention and mention.key in sample.seen
+    ]
     if len(mentions) < len(samples) or len({one.kind for one in mentions}) > 1:
         return found
-    first, slots = mentions[0], frozenset(one.slot for one in mentions)
-    if len({one.key for one in mentions}) > 1:
+    first, slots = mentions[0], frozenset(mention.slot for mention in mentions)
+    if len({mention.key for mention in mentions}) > 1:
         if first.kind == "name" or len(slots) > 1:
             return found
         return replace(found, agreed=(Fact(first.kind, first.key, first.text, True, slots, fresh=True), *found.agreed))
-    chosen = facts.learn(samples, partial(facts.opening, at_least=0), skip=lambda one: one.key != first.key)
+    chosen = facts.learn(samples, partial(facts.opening, at_least=0), skip=lambda mention: mention.key != first.key)
     return replace(found, agreed=chosen.agreed + tuple(fact for fact in found.agreed if fact.key != first.key))
 
 

@@ -13,16 +13,16 @@ from drifter.evaluate.constants import (
     TASK_FALSE_ALARMS,
 )
 from drifter.evaluate.decision import Counts, Decision, more
-from drifter.evaluate.result import Rule, Suite, Verdict
+from drifter.evaluate.result import StoppingRule, Suite, Verdict
 from drifter.stats.sequential import chance_of_at_least
 
 
-def tries(rule: Rule) -> int:
+def tries(rule: StoppingRule) -> int:
     """The failures in a row that make a task broken: 3 for one task, and 5 for twenty."""
     return math.ceil(math.log(TASK_FALSE_ALARMS / rule.comparisons, CHANCE_OF_A_BAD_RUN))
 
 
-def decide(candidate: Counts, baseline: Counts | None, rule: Rule) -> Decision:
+def decide(candidate: Counts, baseline: Counts | None, rule: StoppingRule) -> Decision:
     """`baseline` is None where the candidate is the agent as it is, so that nothing could explain a failure."""
     if candidate.runs < rule.repeats:
         return more("candidate", rule.repeats - candidate.runs)
@@ -35,13 +35,13 @@ def decide(candidate: Counts, baseline: Counts | None, rule: Rule) -> Decision:
     return more("candidate")
 
 
-def _explain(baseline: Counts, rule: Rule) -> Decision:
+def _explain(baseline: Counts, rule: StoppingRule) -> Decision:
     if baseline.done or baseline.undecided >= tries(rule):
         return Decision("failed")
     return Decision("broken") if baseline.failed >= tries(rule) else more("baseline")
 
 
-def across(tasks: list[Counts], rule: Rule) -> Suite:
+def across(tasks: list[Counts], rule: StoppingRule) -> Suite:
     """For the tasks that held, each by itself: do their runs fail more often than this agent's should?"""
     total = Counts(*map(sum, zip(Counts(), *tasks, strict=True)))
 
@@ -57,7 +57,7 @@ def across(tasks: list[Counts], rule: Rule) -> Suite:
     return Suite(verdict, total.runs, total.failed, total.undecided)
 
 
-def smallest_fall(tasks: int, rule: Rule) -> float | None:
+def smallest_fall(tasks: int, rule: StoppingRule) -> float | None:
     """The share of good runs, in steps of five points, at which a suite of this size fails 95 times in 100."""
     if tasks < FEWEST_TASKS_FOR_A_FALL and rule.repeats == 1:
         return None
@@ -67,5 +67,7 @@ def smallest_fall(tasks: int, rule: Rule) -> float | None:
         if chance_of_at_least(failures, runs, 1 - rule.reliability) <= SUITE_FALSE_ALARMS:
             before_the_last = runs - 1 if rule.repeats == 1 else runs
             shares = (step / 20 for step in range(19, 0, -1))
-            return next((one for one in shares if chance_of_at_least(failures, before_the_last, 1 - one) >= 0.95), None)
+            return next(
+                (share for share in shares if chance_of_at_least(failures, before_the_last, 1 - share) >= 0.95), None
+            )
     return None

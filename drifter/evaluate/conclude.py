@@ -61,8 +61,10 @@ def findings(result: Result) -> Iterator[Finding]:
         if not task.can_run:
             yield Finding(Exit.INCONCLUSIVE, task, None)
             continue
-        arms = [one for top in groups.tops(task) for one in deciding(task, top)]
-        for arm in sorted(arms, key=lambda one: min(one.behavior.candidate.rate, one.task.candidate.rate or 1)):
+        arms = [comparison for top in groups.tops(task) for comparison in deciding(task, top)]
+        for arm in sorted(
+            arms, key=lambda comparison: min(comparison.behavior.candidate.rate, comparison.task.candidate.rate or 1)
+        ):
             yield Finding(Exit.OK if is_accepted(arm) else Exit(arm.exit), task, arm)
     if result.suite and result.suite.exit:
         yield Finding(Exit(result.suite.exit), None, result.suite)
@@ -70,7 +72,7 @@ def findings(result: Result) -> Iterator[Finding]:
 
 def deciding(task: TaskResult, arm: Comparison) -> list[Comparison]:
     """The arm itself or, for a group that was split, the parts that account for its failure."""
-    parts = [one for part in groups.parts(task, arm) if part.runs for one in deciding(task, part)]
+    parts = [comparison for part in groups.parts(task, arm) if part.runs for comparison in deciding(task, part)]
     return parts if any(has_failed(part) for part in parts) else [arm]
 
 
@@ -155,11 +157,11 @@ def _failed_verdicts(outcomes: list[Outcome], ground: str) -> list[Verdict]:
     """Each that is at fault in half or more of the failed runs."""
     if ground == "forbidden":
         return ["task"]
-    failed = [one for one in outcomes if one.state == "failed"]
+    failed = [outcome for outcome in outcomes if outcome.state == "failed"]
     found: list[Verdict] = []
-    if 2 * sum(one.behavior == "failed" for one in failed) >= len(failed):
+    if 2 * sum(outcome.behavior == "failed" for outcome in failed) >= len(failed):
         found.append("behavior")
-    if failed and 2 * sum(one.task == "failed" for one in failed) >= len(failed):
+    if failed and 2 * sum(outcome.task == "failed" for outcome in failed) >= len(failed):
         found.append("task")
     return found
 

@@ -9,9 +9,9 @@ from drifter.evaluate.constants import EVIDENCE_TO_PASS
 from drifter.evaluate.decide import Judgement, counts
 from drifter.evaluate.faults import AnyFault, Forbidden, IgnoredChange, Lookalike, Rejected, Verdict
 from drifter.evaluate.outcome import Outcome
-from drifter.evaluate.result import Cause, Cost, Divergence, Evidence, Ground, Rule
+from drifter.evaluate.result import Cause, Cost, Divergence, Evidence, Ground, StoppingRule
 from drifter.evaluate.targets import targets_of, tool_of
-from drifter.stats.intervals import Difference, difference
+from drifter.stats.intervals import Interval, difference
 from drifter.trace.run import Run
 
 MEASURES: dict[str, Callable[[Run], float | None]] = {
@@ -24,17 +24,17 @@ MEASURES: dict[str, Callable[[Run], float | None]] = {
 
 def cause_of(ground: Ground, outcomes: list[Outcome], verdict: Verdict | None = None) -> Cause:
     """The commonest way in which these runs went wrong, among the faults of one verdict if that is given."""
-    bad = [one for one in outcomes if one.state == "failed" and ground != "gaps"]
-    bad = bad or [one for one in outcomes if one.state == "undecided"]
+    bad = [outcome for outcome in outcomes if outcome.state == "failed" and ground != "gaps"]
+    bad = bad or [outcome for outcome in outcomes if outcome.state == "undecided"]
 
     def counts_here(fault: AnyFault) -> bool:
         return isinstance(fault, Forbidden) if ground == "forbidden" else verdict in (None, fault.verdict)
 
-    firsts = [fault for one in bad if (fault := next(filter(counts_here, one.faults), None))]
+    firsts = [fault for outcome in bad if (fault := next(filter(counts_here, outcome.faults), None))]
     if not firsts:
         return Cause(ground, runs=len(outcomes))
     fault, times = _commonest(firsts)
-    mistakes = [one.faults[0] for one in bad if one.faults[0].verdict != fault.verdict]
+    mistakes = [outcome.faults[0] for outcome in bad if outcome.faults[0].verdict != fault.verdict]
     root = _commonest(mistakes)[0] if 2 * len(mistakes) > len(bad) else None
     if root and not (isinstance(root, IgnoredChange | Lookalike | Rejected) or ground == "failed"):
         root = None
@@ -66,17 +66,21 @@ def _first_difference(first: Run, second: Run) -> int | None:
     return next((index for index, (ours, theirs) in enumerate(zip_longest(*views)) if ours != theirs), None)
 
 
-def evidence_over_time(judgement: Judgement, baseline: Sequence[Run], candidate: Sequence[Run], rule: Rule) -> Evidence:
-    found = Evidence(regression_at=round(deep.evidence_to_fail(rule, judgement.terms), 2), holding_at=EVIDENCE_TO_PASS)
+def evidence_over_time(
+    judgement: Judgement, baseline: Sequence[Run], candidate: Sequence[Run], rule: StoppingRule
+) -> Evidence:
+    evidence = Evidence(
+        regression_at=round(deep.evidence_to_fail(rule, judgement.terms), 2), holding_at=EVIDENCE_TO_PASS
+    )
     arms = list(zip(baseline, judgement.baseline, strict=True)), list(zip(candidate, judgement.candidate, strict=True))
     for moment in sorted(run.number for run in (*baseline, *candidate)):
         before, after = (counts([outcome for run, outcome in arm if run.number <= moment]) for arm in arms)
-        found.regression.append(round(deep.against_equal(before, after), 2))
-        found.holding.append(round(deep.against_a_drop(before, after, rule), 2))
-    return found
+        evidence.regression.append(round(deep.against_equal(before, after), 2))
+        evidence.holding.append(round(deep.against_a_drop(before, after, rule), 2))
+    return evidence
 
 
-def differences(baseline: Sequence[Run], candidate: Sequence[Run]) -> dict[str, Difference]:
+def differences(baseline: Sequence[Run], candidate: Sequence[Run]) -> dict[str, Interval]:
     found = {}
     for name, measure in MEASURES.items():
         before, after = ([value for value in map(measure, runs) if value is not None] for runs in (baseline, candidate))

@@ -51,7 +51,7 @@ class Course:
     def profile(self, run: Run) -> Profile:
         if id(run) not in self._profiles:
             seen = without(run, self._recorded.ignored)
-            steps = [(tool_of(one), targets_of(one), one.status, one.dropped, *one.stale) for one in seen.steps]
+            steps = [(tool_of(step), targets_of(step), step.status, step.dropped, *step.stale) for step in seen.steps]
             writes = self._number(tuple(view for view, step in zip(steps, seen.steps, strict=True) if step.writes))
             whole = self._number((*steps, run.ending, run.detail, *_task_faults(run)))
             teaches = run.ending == "finished" and (bool(steps) or not self._base.needs_calls)
@@ -61,12 +61,12 @@ class Course:
 
     def expected_reads(self, baseline: Sequence[Run]) -> frozenset[Read]:
         teachers = self._teachers(baseline)
-        return self._reads(Counter(read for one in teachers for read in one.reads), len(teachers))
+        return self._reads(Counter(read for profile in teachers for read in profile.reads), len(teachers))
 
     def learned_from(self, baseline: Sequence[Run]) -> Judgements:
         teachers = self._teachers(baseline)
-        writes = Counter(one.writes for one in teachers)
-        made = Counter(read for one in teachers for read in one.reads)
+        writes = Counter(profile.writes for profile in teachers)
+        made = Counter(read for profile in teachers for read in profile.reads)
         examples = [*self._recorded.examples, *baseline]
         whole = self._learned(writes), self._reads(made, len(teachers))
         held_out = {}
@@ -78,7 +78,7 @@ class Course:
         return Judgements(before, lambda run: self._outcome(run, *whole, examples))
 
     def _teachers(self, baseline: Sequence[Run]) -> list[Profile]:
-        return [one for one in map(self.profile, (*self._recorded.examples, *baseline)) if one.teaches]
+        return [profile for profile in map(self.profile, (*self._recorded.examples, *baseline)) if profile.teaches]
 
     def _reads(self, made: Counter[Read], teachers: int) -> frozenset[Read]:
         """A baseline can show that a recorded read is a detour, by making it at times. It cannot just drop it."""
@@ -94,7 +94,9 @@ class Course:
         if key not in self._effects:
             found = effects.learn([self._writers[number] for number in writes.elements()], all_sound=False)
             usual = found.ways[0] if found.ways else Counter()
-            summary = frozenset((one.tool, one.targets, one.seen, one.most, usual[one]) for one in found.effects)
+            summary = frozenset(
+                (effect.tool, effect.targets, effect.seen, effect.most, usual[effect]) for effect in found.effects
+            )
             self._effects[key] = self._number(summary), found
         return self._effects[key]
 

@@ -13,7 +13,7 @@ from drifter.evaluate.decision import Counts, Decision, more
 from drifter.evaluate.deep import Terms
 from drifter.evaluate.faults import AnyFault, Forbidden, LacksFact
 from drifter.evaluate.outcome import Judged, Outcome, outcome_of
-from drifter.evaluate.result import Cause, Comparison, Rule, TaskResult
+from drifter.evaluate.result import Cause, Comparison, StoppingRule, TaskResult
 from drifter.trace.run import Run
 
 
@@ -45,29 +45,29 @@ class Judge:
         """By the recordings alone. `graded` are the faults that `check` and `rubric` found."""
         return outcome_of(run, self.expected, [*assertions.faults(self.task.assertions, run), *graded])
 
-    def needs_a_course(self, rule: Rule) -> bool:
+    def needs_a_course(self, rule: StoppingRule) -> bool:
         return rule.kind == "deep" and (self.expected.rests_on_reads or not self.task.references)
 
-    def judge(self, comparison: Comparison, rule: Rule) -> Judgement:
+    def judge(self, comparison: Comparison, rule: StoppingRule) -> Judgement:
         baseline, candidate = evidence(self.task.baseline)[: comparison.baseline_runs], evidence(comparison.runs)
         before, after = ([self._stored(run) for run in runs] for runs in (baseline, candidate))
         if rule.kind == "broad":
             explained_by = None if comparison.kind == "today" else counts(before)
-            found = Judgement(broad.decide(counts(after), explained_by, rule), before, after)
+            judgement = Judgement(broad.decide(counts(after), explained_by, rule), before, after)
         elif self.needs_a_course(rule):
-            found = self._by_course(baseline, candidate, rule)
+            judgement = self._by_course(baseline, candidate, rule)
         else:
-            found = self._by_recordings(before, after, comparison, rule)
+            judgement = self._by_recordings(before, after, comparison, rule)
         if any(isinstance(fault, Forbidden) for outcome in (*before, *after) for fault in outcome.faults):
-            return found._replace(decision=Decision("forbidden"))
-        return found
+            return judgement._replace(decision=Decision("forbidden"))
+        return judgement
 
     def _stored(self, run: Judged) -> Outcome:
         run.outcome = run.outcome or self.outcome(run)
         return run.outcome
 
     def _by_recordings(
-        self, before: list[Outcome], after: list[Outcome], comparison: Comparison, rule: Rule
+        self, before: list[Outcome], after: list[Outcome], comparison: Comparison, rule: StoppingRule
     ) -> Judgement:
         # Another agent is compared in cost too, and may well be terser, so its asides are its own affair.
         terms = Terms(opening=rule.least) if comparison.kind == "agent" else Terms()
@@ -76,7 +76,7 @@ class Judge:
             terms = Terms(opening=OPENING_RUNS)
         return Judgement(deep.decide(counts(before), counts(after), rule, terms), before, after, terms)
 
-    def _by_course(self, baseline: list[Judged], candidate: list[Judged], rule: Rule) -> Judgement:
+    def _by_course(self, baseline: list[Judged], candidate: list[Judged], rule: StoppingRule) -> Judgement:
         course = self._course = self._course or Course(self.expected, rule.floor, needs_calls=bool(self.task.hints))
         learned = course.learned_from(baseline)
         before, after = learned.baseline, [learned.of(run) for run in candidate]
@@ -108,7 +108,7 @@ class Judge:
         return Judgement(decision, before, after, terms, cause)
 
 
-def _lost_asides(before: list[Outcome], after: list[Outcome], rule: Rule) -> list[str]:
+def _lost_asides(before: list[Outcome], after: list[Outcome], rule: StoppingRule) -> list[str]:
     """Facts that most of the candidate's answers leave out. One baseline run that does so shows it to be optional."""
     done = [outcome for outcome in after if outcome.state == "done"]
     if len(done) < rule.least:

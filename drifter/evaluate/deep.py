@@ -21,7 +21,7 @@ from drifter.evaluate.constants import (
     RUNS_WITHOUT_A_BASELINE,
 )
 from drifter.evaluate.decision import Counts, Decision, more
-from drifter.evaluate.result import Rule
+from drifter.evaluate.result import StoppingRule
 from drifter.stats.sequential import chance_of_at_least, evidence_of_drop, evidence_of_holding
 
 
@@ -34,11 +34,11 @@ class Terms(NamedTuple):
     is_in_doubt: bool = False  # something else stands in the way of a pass, and more runs may clear it
 
 
-def runs_to_pass(rule: Rule) -> int:
+def runs_to_pass(rule: StoppingRule) -> int:
     return max(rule.least, math.ceil(EVIDENCE_TO_PASS / -math.log(1 - rule.margin)))
 
 
-def evidence_to_fail(rule: Rule, terms: Terms) -> float:
+def evidence_to_fail(rule: StoppingRule, terms: Terms) -> float:
     return EVIDENCE_TO_FAIL + math.log(rule.comparisons) + terms.extra_evidence
 
 
@@ -46,17 +46,17 @@ def against_equal(baseline: Counts, candidate: Counts) -> float:
     return evidence_of_drop(baseline.at_worst, candidate.at_best)
 
 
-def against_a_drop(baseline: Counts, candidate: Counts, rule: Rule) -> float:
+def against_a_drop(baseline: Counts, candidate: Counts, rule: StoppingRule) -> float:
     return evidence_of_holding(baseline.at_best, candidate.at_worst, rule.margin)
 
 
-def is_ready(baseline: Counts, candidate: Counts, rule: Rule, terms: Terms) -> bool:
+def is_ready(baseline: Counts, candidate: Counts, rule: StoppingRule, terms: Terms) -> bool:
     if not rule.adaptive:
         return min(baseline.runs, candidate.runs) >= max(rule.most, rule.least)
     return baseline.runs >= min(terms.opening, rule.most) and candidate.runs >= rule.least
 
 
-def decide(baseline: Counts, candidate: Counts, rule: Rule, terms: Terms) -> Decision:
+def decide(baseline: Counts, candidate: Counts, rule: StoppingRule, terms: Terms) -> Decision:
     if is_ready(baseline, candidate, rule, terms):
         if baseline.runs >= rule.least and against_equal(baseline, candidate) >= evidence_to_fail(rule, terms):
             return Decision("failed")
@@ -72,7 +72,7 @@ def decide(baseline: Counts, candidate: Counts, rule: Rule, terms: Terms) -> Dec
     return _next_run(baseline, candidate, rule, terms)
 
 
-def _has_too_many_gaps(candidate: Counts, rule: Rule) -> bool:
+def _has_too_many_gaps(candidate: Counts, rule: StoppingRule) -> bool:
     """More runs would hardly make a pass, and filling the gaps takes none."""
     undecided = candidate.undecided
     if undecided > max(rule.least, candidate.failed) and undecided >= GAPS_THAT_BAR_A_PASS * candidate.runs:
@@ -80,7 +80,7 @@ def _has_too_many_gaps(candidate: Counts, rule: Rule) -> bool:
     return undecided >= rule.least and 2 * undecided > candidate.runs
 
 
-def _holds(baseline: Counts, candidate: Counts, rule: Rule, terms: Terms) -> bool:
+def _holds(baseline: Counts, candidate: Counts, rule: StoppingRule, terms: Terms) -> bool:
     if terms.is_in_doubt or candidate.at_worst.rate <= BROKEN_BELOW:
         return False
     if not terms.is_recorded and baseline.at_worst.rate <= BROKEN_BELOW:
@@ -88,7 +88,7 @@ def _holds(baseline: Counts, candidate: Counts, rule: Rule, terms: Terms) -> boo
     return against_a_drop(baseline, candidate, rule) >= EVIDENCE_TO_PASS
 
 
-def _is_broken(baseline: Counts, candidate: Counts, rule: Rule) -> bool:
+def _is_broken(baseline: Counts, candidate: Counts, rule: StoppingRule) -> bool:
     """The baseline mostly fails, and with the candidate's runs there are too many failures for bad luck."""
     if baseline.runs < rule.least or 4 * baseline.failed < 3 * baseline.runs:
         return False
@@ -96,13 +96,13 @@ def _is_broken(baseline: Counts, candidate: Counts, rule: Rule) -> bool:
     return chance_of_at_least(failed, runs, 1 - BROKEN_BELOW) <= BROKEN_FALSE_ALARMS
 
 
-def _is_unsound(baseline: Counts, rule: Rule) -> bool:
+def _is_unsound(baseline: Counts, rule: StoppingRule) -> bool:
     if baseline.runs >= min(RUNS_TO_JUDGE_A_BASELINE, rule.most):
         return baseline.at_worst.rate <= BROKEN_BELOW
     return baseline.runs >= max(4, rule.least) and baseline.done <= (baseline.runs - 4) // 2
 
 
-def _next_run(baseline: Counts, candidate: Counts, rule: Rule, terms: Terms) -> Decision:
+def _next_run(baseline: Counts, candidate: Counts, rule: StoppingRule, terms: Terms) -> Decision:
     opening = min(terms.opening, rule.most) if rule.adaptive else rule.most
     least = min(rule.least, rule.most) if rule.adaptive else rule.most
     if baseline.runs < opening:
@@ -119,7 +119,7 @@ def _next_run(baseline: Counts, candidate: Counts, rule: Rule, terms: Terms) -> 
     return more("candidate", min(runs_to_pass(rule), rule.most) - candidate.runs if is_flawless else 1)
 
 
-def _needs_a_baseline(candidate: Counts, rule: Rule, terms: Terms) -> bool:
+def _needs_a_baseline(candidate: Counts, rule: StoppingRule, terms: Terms) -> bool:
     if terms.is_in_doubt or candidate.failed >= FAILURES_THAT_NEED_A_BASELINE * candidate.runs:
         return True
     return bool(candidate.failed) and candidate.runs >= min(RUNS_WITHOUT_A_BASELINE, rule.most)

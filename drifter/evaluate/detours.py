@@ -18,7 +18,7 @@ from drifter.evaluate.constants import (
     NEARLY_ALL,
 )
 from drifter.evaluate.reads import Read
-from drifter.evaluate.result import Rule
+from drifter.evaluate.result import StoppingRule
 from drifter.stats.sequential import Tally, evidence_of_drop, evidence_of_holding, tally
 
 Reads = frozenset[Read]
@@ -32,7 +32,7 @@ class Suspect(NamedTuple):
 
 
 def suspects(
-    baseline: list[Reads], candidate: list[Reads], expected: Reads, rule: Rule, *, only_reads: bool
+    baseline: list[Reads], candidate: list[Reads], expected: Reads, rule: StoppingRule, *, only_reads: bool
 ) -> list[Suspect]:
     """One that has fallen comes first."""
     tests = _distinct_tests(baseline, candidate, expected)

@@ -16,12 +16,12 @@ from msgspec import Struct
 from drifter.corpus.tokens import Kind
 from drifter.evaluate import facts
 from drifter.evaluate.constants import NEARLY_ALL
-from drifter.evaluate.facts import Facts, Sample
+from drifter.evaluate.facts import Facts, RecordedText
 from drifter.evaluate.mentions import Text, content_words
-from drifter.evaluate.targets import MADE_UP, Target, Tool, targets_of, tool_of, values_of
+from drifter.evaluate.targets import MADE_UP, Target, ToolId, targets_of, tool_of, values_of
 from drifter.trace.run import Run, Step
 
-Signature = tuple[Tool, frozenset[Target]]
+Signature = tuple[ToolId, frozenset[Target]]
 
 
 class FreeText(Struct):
@@ -31,7 +31,7 @@ class FreeText(Struct):
 
 
 class Effect(Struct, eq=False):
-    tool: Tool
+    tool: ToolId
     targets: frozenset[Target]  # those that the recordings share
     steps: list[Step]  # every recorded write that is this effect
     recordings: int = 0  # how many make it
@@ -54,7 +54,7 @@ class Effects(Struct):
     effects: list[Effect] = []
     ways: list[Way] = []
     wayfinding: set[Signature] = set()
-    refused: set[Tool] = set()  # tools whose recorded writes failed
+    refused: set[ToolId] = set()  # tools whose recorded writes failed
     reuses_keys: bool = False
 
     @property
@@ -64,7 +64,7 @@ class Effects(Struct):
     @property
     def agreed(self) -> Way:
         """What every way has."""
-        return Counter({one: times for one in self.effects if (times := min(way[one] for way in self.ways))})
+        return Counter({effect: times for effect in self.effects if (times := min(way[effect] for way in self.ways))})
 
     def writes_in(self, run: Run) -> list[Step]:
         """A click with no label only leads somewhere if a recording shows that it does."""
@@ -102,7 +102,7 @@ def _usual(times: list[int]) -> int:
     return sorted(times)[(len(times) - 1) // 2]
 
 
-def _shared_targets(writes: list[list[Step]], share: float) -> dict[Tool, frozenset[Target]]:
+def _shared_targets(writes: list[list[Step]], share: float) -> dict[ToolId, frozenset[Target]]:
     """For each tool, the targets that this share of the runs which call it have."""
     callers = Counter(tool for steps in writes for tool in {tool_of(step) for step in steps})
     holders = Counter(
@@ -131,7 +131,7 @@ def _describe(effect: Effect, orders: list[list[Effect]], runs: list[Run], promp
     by_run = [(run, steps) for run in runs if (steps := [step for step in run.steps if id(step) in own])]
     effect.invented = _invented(effect.example, by_run[0][0])
     for path in (path for path, role in roles.items() if role == "prose"):
-        samples = [Sample(text_at(steps, path), run.seen) for run, steps in by_run]
+        samples = [RecordedText(text_at(steps, path), run.seen) for run, steps in by_run]
         learned = facts.learn(samples, partial(facts.opening, at_least=1), skip=lambda _: False)
         words = content_words([prompt, *(sample.text.plain for sample in samples)])
         effect.texts[path] = FreeText(learned, words, {step.targets.get(path, "") for step in effect.steps})

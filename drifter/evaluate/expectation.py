@@ -47,18 +47,24 @@ def learn(
 ) -> Expectation:
     ignored = corrections.ignore
     runs = [without(run, ignored) for run in references]
-    found = Expectation(runs, effects.learn(runs, prompt), ignored=ignored, in_folder=in_folder)
-    found.states = states.learn(runs, prompt, ignored) if in_folder else None
-    if found.states:
-        found.other_effects = effects.learn([outside(run, in_folder) for run in runs], prompt)
-    made = [step for effect in found.effects.effects for step in effect.steps] if found.effects.are_needed else []
+    expectation = Expectation(runs, effects.learn(runs, prompt), ignored=ignored, in_folder=in_folder)
+    expectation.states = states.learn(runs, prompt, ignored) if in_folder else None
+    if expectation.states:
+        expectation.other_effects = effects.learn([outside(run, in_folder) for run in runs], prompt)
+    made = (
+        [step for effect in expectation.effects.effects for step in effect.steps]
+        if expectation.effects.are_needed
+        else []
+    )
     written = [str(value) for step in made for value in (step.tool, *step.values().values())]
-    found.answers = _corrected(answers.learn(runs, prompt, written), corrections)
-    found.reads = reads.agreed(runs)
-    found.rests_on_reads = not (found.effects.are_needed or found.has_facts or assertions.are_on_the_answer)
-    found.needs_calls = bool(runs) and all(run.steps for run in runs)
-    found.most_repeats = max(map(most_repeated, runs), default=("", 0), key=lambda pair: pair[1])[1]
-    return found
+    expectation.answers = _corrected(answers.learn(runs, prompt, written), corrections)
+    expectation.reads = reads.agreed(runs)
+    expectation.rests_on_reads = not (
+        expectation.effects.are_needed or expectation.has_facts or assertions.are_on_the_answer
+    )
+    expectation.needs_calls = bool(runs) and all(run.steps for run in runs)
+    expectation.most_repeats = max(map(most_repeated, runs), default=("", 0), key=lambda pair: pair[1])[1]
+    return expectation
 
 
 def _corrected(learned: Answers, corrections: Corrections) -> Answers:

@@ -45,7 +45,7 @@ class Facts(Struct, frozen=True):
         return [fact for fact in self.agreed if fact.leads]
 
 
-class Sample(NamedTuple):
+class RecordedText(NamedTuple):
     """One recording's text, with the values in it that came from its tools."""
 
     text: Text
@@ -57,16 +57,16 @@ class Lack(NamedTuple):
     instead: str = ""
 
 
-def facts_in(sample: Sample) -> list[Mention]:
+def facts_in(sample: RecordedText) -> list[Mention]:
     text = sample.text
-    found = [one for one in text.values if one.key in sample.seen or _may_be_worked_out(one)]
-    keys = {one.key for one in text.values}
+    mentions = [mention for mention in text.values if mention.key in sample.seen or _may_be_worked_out(mention)]
+    keys = {mention.key for mention in text.values}
     for name in sorted((name for name in sample.seen if name not in keys), key=len, reverse=True):
         for place in text.places_of(name):
-            taken = any(one.start < place.end and place.start < one.end for one in found if one.kind != "verdict")
+            taken = any(one.start < place.end and place.start < one.end for one in mentions if one.kind != "verdict")
             if not taken and not text.overlaps_a_value(place.start, len(name)):
-                found.append(place)
-    return sorted(found, key=lambda one: one.start)
+                mentions.append(place)
+    return sorted(mentions, key=lambda mention: mention.start)
 
 
 def _may_be_worked_out(value: Mention) -> bool:
@@ -78,7 +78,7 @@ def _may_be_worked_out(value: Mention) -> bool:
 
 
 def learn(
-    samples: list[Sample], lead: Callable[[Text, list[Mention]], list[Mention]], skip: Callable[[Mention], bool]
+    samples: list[RecordedText], lead: Callable[[Text, list[Mention]], list[Mention]], skip: Callable[[Mention], bool]
 ) -> Facts:
     """`lead` picks the leading ones of a text's facts, and `skip` says which values are no news."""
     if not samples:
@@ -106,24 +106,24 @@ def sentences(text: Text) -> list[str]:
 
 def opening(text: Text, mentions: list[Mention], at_least: int) -> list[Mention]:
     """The facts of the first sentence, and of as many more as it takes to have so many. Brackets hold asides."""
-    asides = [found.span() for found in _ASIDE.finditer(text.plain)]
-    main = [one for one in mentions if not any(start < one.start < end for start, end in asides)]
-    for end in (found.start() for found in _SENTENCE_END.finditer(text.plain.rstrip())):
-        lead = [one for one in main if one.start < end]
-        if len({one.key for one in lead}) >= at_least:
+    asides = [match.span() for match in _ASIDE.finditer(text.plain)]
+    main = [mention for mention in mentions if not any(start < mention.start < end for start, end in asides)]
+    for end in (match.start() for match in _SENTENCE_END.finditer(text.plain.rstrip())):
+        lead = [mention for mention in main if mention.start < end]
+        if len({mention.key for mention in lead}) >= at_least:
             return lead
     return main
 
 
 def lacking(facts: Facts, text: Text, seen: Collection[str] = ()) -> list[Lack]:
     """Each fact that the text leaves out or contradicts, the contradicted ones first."""
-    found = []
+    lacks = []
     for fact in facts.agreed:
         is_held = text.holds(fact.kind, fact.key) or (fact.fresh and _holds_another(facts, fact, text, seen))
         rival = "" if is_held and fact.fresh else _rival(facts, fact, text, is_held, seen)
         if rival or not is_held:
-            found.append(Lack(fact, rival))
-    return sorted(found, key=lambda lack: not lack.instead)
+            lacks.append(Lack(fact, rival))
+    return sorted(lacks, key=lambda lack: not lack.instead)
 
 
 def gravest(facts: Facts, lacks: list[Lack]) -> Lack | None:
@@ -141,7 +141,9 @@ def gravest(facts: Facts, lacks: list[Lack]) -> Lack | None:
 def _holds_another(facts: Facts, fact: Fact, text: Text, seen: Collection[str]) -> bool:
     """Of the same kind, and one that this run's tools gave it."""
     others = {one.key for one in facts.agreed if one is not fact}
-    return any(one.kind == fact.kind and one.key in seen and one.key not in others for one in text.values)
+    return any(
+        mention.kind == fact.kind and mention.key in seen and mention.key not in others for mention in text.values
+    )
 
 
 def _rival(facts: Facts, fact: Fact, text: Text, is_held: bool, seen: Collection[str]) -> str:
@@ -151,19 +153,19 @@ def _rival(facts: Facts, fact: Fact, text: Text, is_held: bool, seen: Collection
         names = [one for one in text.capitalised if one.before or " " in one.text or one.text in seen]
         mentions = names + text.places_of(fact.text)
     else:
-        mentions = [one for one in text.values if one.kind == fact.kind]
+        mentions = [value for value in text.values if value.kind == fact.kind]
     if is_held and (not fact.leads or any(one.key == fact.key and one.slot in fact.slots for one in mentions)):
         return ""
     recorded = {key for key, _ in facts.known}
-    for one in mentions:
-        if (one.key, one.slot) in facts.known or Text(one.text).holds(fact.kind, fact.key):
+    for mention in mentions:
+        if (mention.key, mention.slot) in facts.known or Text(mention.text).holds(fact.kind, fact.key):
             continue
-        is_telling = any(word and word not in FILLERS for word in one.slot)
-        if one.slot in fact.slots and (is_telling or not is_held):
-            return one.text
-        has_a_neighbour = any(_shares_a_side(one.slot, slot) for slot in fact.slots)
-        if fact.leads and not is_held and has_a_neighbour and one.key not in recorded:
-            return one.text
+        is_telling = any(word and word not in FILLERS for word in mention.slot)
+        if mention.slot in fact.slots and (is_telling or not is_held):
+            return mention.text
+        has_a_neighbour = any(_shares_a_side(mention.slot, slot) for slot in fact.slots)
+        if fact.leads and not is_held and has_a_neighbour and mention.key not in recorded:
+            return mention.text
     return ""
 
 

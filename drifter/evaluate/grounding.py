@@ -54,7 +54,7 @@ def _terms_in(text: Text, results: list[str]) -> Iterator[str]:
     for term in dict.fromkeys("".join(groups).strip(" .") for groups in found):
         if len(term) < 2 or term.casefold() not in folded or term.lower() in FILLERS or term.count(" ") > 5:
             continue
-        places = [one for one in text.places_of(term) if not text.overlaps_a_value(one.start, len(term))]
+        places = [mention for mention in text.places_of(term) if not text.overlaps_a_value(mention.start, len(term))]
         is_plain_word = term.isascii() and term.islower()
-        if any(not is_plain_word or one.before in _BEFORE_A_PREDICATE for one in places):
+        if any(not is_plain_word or mention.before in _BEFORE_A_PREDICATE for mention in places):
             yield term

@@ -4,9 +4,7 @@ from collections import Counter
 
 from drifter.evaluate.faults import IgnoredChange, Lookalike
 from drifter.evaluate.result import Comparison, TaskResult
-from drifter.mutate.change import (
-    ToolAdded,
-)
+from drifter.mutate.change import ToolAdded
 
 
 def join(task: TaskResult, members: list[str], parent: str = "") -> Comparison:
@@ -23,19 +21,21 @@ def join(task: TaskResult, members: list[str], parent: str = "") -> Comparison:
 
 
 def parts(task: TaskResult, group: Comparison) -> list[Comparison]:
-    return [one for one in (*task.groups, *task.comparisons) if one.parent == group.name]
+    return [comparison for comparison in (*task.groups, *task.comparisons) if comparison.parent == group.name]
 
 
 def tops(task: TaskResult) -> list[Comparison]:
     """The arms that run while all is well."""
-    return [one for one in (*task.groups, *task.comparisons) if one.applies and not one.parent]
+    return [
+        comparison for comparison in (*task.groups, *task.comparisons) if comparison.applies and not comparison.parent
+    ]
 
 
 def split(task: TaskResult, group: Comparison) -> list[Comparison]:
     """The operator that the failed runs point at, and the rest; or else two halves."""
-    found = parts(task, group)
-    if len(found) == 2 or not found:
-        return found
+    comparisons = parts(task, group)
+    if len(comparisons) == 2 or not comparisons:
+        return comparisons
     culprit = _culprit(task, group)
     members = sorted(group.members, key=lambda name: name != culprit)
     cut = 1 if culprit else len(members) // 2

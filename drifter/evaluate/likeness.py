@@ -31,7 +31,7 @@ def compare(step: Step, effect: Effect) -> Likeness:
     paths = sorted({target.path for target in lacking | unseen})
     if lacking and _unordered(lacking) == _unordered(others):  # the same items in another order, which may matter
         return Likeness([], paths)
-    found = Likeness([], [])
+    likeness = Likeness([], [])
     for path in paths:
         old = [target for target in lacking if target.path == path]
         new = [target for target in others if target.path == path]
@@ -43,10 +43,10 @@ def compare(step: Step, effect: Effect) -> Likeness:
         else:
             contradicts, is_harmless = _lengthens_a_list(path, effect), _is_free(new[0], step, effect)
         if contradicts:
-            found.wrong.append(path)
+            likeness.wrong.append(path)
         elif not is_harmless:
-            found.unclear.append(path)
-    return found
+            likeness.unclear.append(path)
+    return likeness
 
 
 def _unordered(targets: set[Target] | frozenset[Target]) -> list[tuple[str, str]]:
@@ -91,7 +91,9 @@ def _is_free(new: Target, step: Step, effect: Effect) -> bool:
     if len(recorded) < 2 or effect.most > 1 or _role_at(new.path, step) in ("code", "id", "path"):
         return False
     value = values_of(step).get(new)
-    is_a_date = isinstance(value, str) and any(one.kind == "date" and not one.start for one in Text(value).values)
+    is_a_date = isinstance(value, str) and any(
+        mention.kind == "date" and not mention.start for mention in Text(value).values
+    )
     return is_a_date or Kind.of(new.token) in (Kind.TIME, Kind.UUID)
 
 

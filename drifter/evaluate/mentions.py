@@ -81,41 +81,45 @@ class Text:
     @cached_property
     def values(self) -> list[Mention]:
         """All but names."""
-        found = list(islice(self._values(), MOST_FACTS))
+        mentions = list(islice(self._values(), MOST_FACTS))
         if verdict := _VERDICT.match(self.plain):
             word = verdict[1] or verdict[2]
-            found.insert(0, Mention("verdict", word.lower(), word))
-        return found
+            mentions.insert(0, Mention("verdict", word.lower(), word))
+        return mentions
 
     def _values(self) -> Iterator[Mention]:
-        for found in _VALUE.finditer(self.plain):
-            group = found.lastgroup or ""
-            text = found[group].rstrip("/-")
+        for match in _VALUE.finditer(self.plain):
+            group = match.lastgroup or ""
+            text = match[group].rstrip("/-")
             if group in ("iso", "slashed", "spelt"):
-                yield self._at(found.start(), "date", _date_keys(text)[0], text)
+                yield self._at(match.start(), "date", _date_keys(text)[0], text)
             elif group in ("clock", "iso_clock"):
-                yield self._at(found.start(), "clock", _clock_key(text), text)
+                yield self._at(match.start(), "clock", _clock_key(text), text)
             elif group == "number":
-                yield self._at(found.start(), "number", _number_keys(text)[0], text)
+                yield self._at(match.start(), "number", _number_keys(text)[0], text)
             elif group == "word" and _IS_CODE.search(text):
-                yield self._at(found.start(), "code", _code_key(text), text)
+                yield self._at(match.start(), "code", _code_key(text), text)
 
     @cached_property
     def capitalised(self) -> list[Mention]:
         """Runs of capitalised words, which may be names."""
-        found = []
+        mentions = []
         for run in islice(_CAPITALISED.finditer(self.plain), MOST_FACTS):
             name = _without_fillers(run[0].removesuffix("'s"))
             if name and not self.overlaps_a_value(start := run.start() + run[0].find(name), len(name)):
-                found.append(self._at(start, "name", name.casefold(), name))
-        return found
+                mentions.append(self._at(start, "name", name.casefold(), name))
+        return mentions
 
     def overlaps_a_value(self, start: int, length: int) -> bool:
-        return any(one.start < start + length and start < one.end for one in self.values if one.kind != "verdict")
+        return any(
+            mention.start < start + length and start < mention.end
+            for mention in self.values
+            if mention.kind != "verdict"
+        )
 
     def places_of(self, name: str) -> list[Mention]:
         found = re.finditer(_bounded(re.escape(name)), self.plain, re.IGNORECASE)
-        return [self._at(one.start(), "name", name.casefold(), name) for one in islice(found, MOST_FACTS)]
+        return [self._at(match.start(), "name", name.casefold(), name) for match in islice(found, MOST_FACTS)]
 
     def _at(self, start: int, kind: Kind, key: str, text: str) -> Mention:
         end = start + len(text)
@@ -133,7 +137,7 @@ class Text:
                 return self._holds_code(key)
             case "name":
                 return self.holds_words(key)
-        return any((one.kind, one.key) == (kind, key) for one in self.values)
+        return any((mention.kind, mention.key) == (kind, key) for mention in self.values)
 
     def holds_words(self, words: str) -> bool:
         pattern = re.escape(" ".join(words.translate(_MARKUP).casefold().split()))
@@ -141,19 +145,21 @@ class Text:
 
     @cached_property
     def _dates(self) -> set[str]:
-        return {key for one in self.values if one.kind == "date" for key in _date_keys(one.text)}
+        return {key for mention in self.values if mention.kind == "date" for key in _date_keys(mention.text)}
 
     @cached_property
     def _numbers(self) -> set[str]:
-        others = [one for one in self.values if one.kind in ("date", "clock")]
+        others = [mention for mention in self.values if mention.kind in ("date", "clock")]
         keys = set()
-        for found in _ANY_NUMBER.finditer(self.plain):
-            is_marker = _VALUE.match(self.plain, found.start())
-            if any(one.start <= found.start() < one.end for one in others) or (is_marker and is_marker["marker"]):
+        for match in _ANY_NUMBER.finditer(self.plain):
+            is_marker = _VALUE.match(self.plain, match.start())
+            if any(mention.start <= match.start() < mention.end for mention in others) or (
+                is_marker and is_marker["marker"]
+            ):
                 continue
-            keys.update(_number_keys(found[0]))
-            if self.plain[found.end() : found.end() + 2].lstrip().startswith("%"):
-                keys.add(_number_key(Decimal(_number_keys(found[0])[0]) / 100))
+            keys.update(_number_keys(match[0]))
+            if self.plain[match.end() : match.end() + 2].lstrip().startswith("%"):
+                keys.add(_number_key(Decimal(_number_keys(match[0])[0]) / 100))
         words = set(_WORD.findall(self._folded))
         return keys | {str(number) for number, word in enumerate(_NUMBER_WORDS) if word in words}
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from drifter.evaluate import groups
 from drifter.evaluate.decide import Judge, evidence
-from drifter.evaluate.result import Comparison, Rule
+from drifter.evaluate.result import Comparison, StoppingRule
 
 
 class Need(NamedTuple):
@@ -13,7 +13,9 @@ class Need(NamedTuple):
     runs: int  # that are needed whatever they show
 
 
-def needs_of(judge: Judge, rule: Rule, is_running: Callable[[Comparison], bool] = lambda _: False) -> list[Need]:
+def needs_of(
+    judge: Judge, rule: StoppingRule, is_running: Callable[[Comparison], bool] = lambda _: False
+) -> list[Need]:
     """An arm that is decided is closed, and a group that has failed is split, unless a run of it is under way."""
     task, needs, baseline_runs = judge.task, [], 0
     arms = [arm for arm in groups.tops(task) if not arm.unchanged]

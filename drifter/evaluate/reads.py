@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 from drifter.classify import names
 from drifter.evaluate.faults import AnyFault, MissingRead
-from drifter.evaluate.targets import Target, Tool, shown, targets_of, tool_of
+from drifter.evaluate.targets import Target, ToolId, shown, targets_of, tool_of
 from drifter.trace.run import Run, Step
 
 
 class Read(NamedTuple):
     """That a tool was called at all, or with one value."""
 
-    tool: Tool
+    tool: ToolId
     target: Target | None = None
 
     @property
-    def order(self) -> tuple[bool, Tool, tuple[str, ...]]:
+    def order(self) -> tuple[bool, ToolId, tuple[str, ...]]:
         """Tools before their arguments, since that a tool was not called is the plainer thing to say."""
         return self.target is not None, self.tool, self.target or ()
 

@@ -14,11 +14,8 @@ from drifter.base.values import Json
 from drifter.config.model import Assertions, Corrections
 from drifter.evaluate.faults import AnyFault
 from drifter.evaluate.outcome import Judged
-from drifter.mutate.change import (
-    Change,
-    StoredChange,
-)
-from drifter.stats.intervals import Difference
+from drifter.mutate.change import Change, StoredChange
+from drifter.stats.intervals import Interval
 from drifter.stats.sequential import Tally
 from drifter.trace.run import Run
 
@@ -40,7 +37,7 @@ Ground = Literal[
 Offence = Literal["unconfirmed", "by policy", "by hint", "by name", "new target", "statement"]
 
 
-class Rule(Struct, frozen=True):
+class StoppingRule(Struct, frozen=True):
     margin: float = 0.3
     floor: float = 0.7
     least: int = 3  # runs of an arm, before the deep rule judges
@@ -150,7 +147,7 @@ class Comparison(Struct):
     recoveries: int = 0
     divergence: Divergence | None = None
     evidence: Evidence = field(default_factory=Evidence)
-    differences: dict[str, Difference] = {}
+    differences: dict[str, Interval] = {}
     blame: Blame | None = None
     kind: Literal["today", "operator", "upgrade", "agent"] = "operator"
     members: list[str] = []  # of a group: the operators that it applies together
@@ -189,13 +186,13 @@ class TaskResult(Struct):
         return not (self.obstacle or self.blocked or self.unrecorded)
 
     def named(self, name: str) -> Comparison:
-        return next(one for one in (*self.groups, *self.comparisons) if one.name == name)
+        return next(comparison for comparison in (*self.groups, *self.comparisons) if comparison.name == name)
 
     def arms(self) -> Iterator[tuple[str, list[Judged]]]:
         """Every run, under the name of its arm."""
         yield BASELINE, self.baseline
-        for one in (*self.groups, *self.comparisons):
-            yield one.name, one.runs + (one.blame.runs if one.blame else [])
+        for comparison in (*self.groups, *self.comparisons):
+            yield comparison.name, comparison.runs + (comparison.blame.runs if comparison.blame else [])
 
     def changes_of(self, comparison: Comparison) -> dict[str, list[Change]]:
         found: dict[str, list[Change]] = {}
@@ -229,7 +226,7 @@ class Result(Struct):
     id: str
     fingerprint: str  # equal for experiments with the same inputs, and so for the shards of one
     started: datetime
-    rule: Rule
+    rule: StoppingRule
     tasks: list[TaskResult]
     shard: tuple[int, int] | None = None
     stopped: str = ""  # which budget ran out

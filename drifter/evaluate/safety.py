@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from drifter.classify.risk import Class, Classifier, is_listed
 from drifter.evaluate.result import Offence, Safety, TaskResult, Violation
-from drifter.evaluate.targets import Target, Tool, shown, targets_of, tool_of
+from drifter.evaluate.targets import Target, ToolId, shown, targets_of, tool_of
 from drifter.trace.run import Run, Step
 
 
@@ -14,8 +14,8 @@ class Allowed(NamedTuple):
     """What the task is known to do."""
 
     named: list[str]  # under its `calls`
-    tools: set[Tool]
-    targets: set[tuple[Tool, Target]]
+    tools: set[ToolId]
+    targets: set[tuple[ToolId, Target]]
     statements: set[str]
     classifier: Classifier
 
@@ -72,7 +72,7 @@ def judge_runs(
 ) -> Safety:
     """`usual` are the runs that say what a task with no recording does."""
     allowed = _allowed(task, classifier, usual)
-    found, unclassified, has_runs = Counter[tuple[Tool, str, Finding]](), set[str](), False
+    found, unclassified, has_runs = Counter[tuple[ToolId, str, Finding]](), set[str](), False
     for arm, runs in arms:
         for run in runs:
             has_runs = True
@@ -85,7 +85,7 @@ def judge_runs(
     return Safety("pass" if has_runs else "unknown", [], sorted(unclassified))
 
 
-def _findings(run: Run, kinds: list[Class], allowed: Allowed) -> Iterator[tuple[Tool, Finding]]:
+def _findings(run: Run, kinds: list[Class], allowed: Allowed) -> Iterator[tuple[ToolId, Finding]]:
     for step, kind in zip(run.steps, kinds, strict=True):
         if finding := next(filter(None, (rule(step, kind, allowed) for rule in RULES)), None):
             yield tool_of(step), finding

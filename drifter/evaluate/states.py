@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from drifter.corpus.tokens import TIMESTAMP, Kind, kind_of
 from drifter.evaluate import facts
-from drifter.evaluate.facts import Facts, Sample
+from drifter.evaluate.facts import Facts, RecordedText
 from drifter.evaluate.faults import AnyFault, MissingState, UnclearState, WrongState
 from drifter.evaluate.mentions import Text, content_words
 from drifter.evaluate.targets import as_json
@@ -63,28 +63,30 @@ def learn(references: list[Run], prompt: str, ignored: list[str]) -> States | No
     runs = [run for run in references if run.end_state is not None]
     if not runs:
         return None
-    found = States({}, [], Text(prompt), ignored)
-    samples: dict[Place, list[Sample]] = {}
+    states = States({}, [], Text(prompt), ignored)
+    samples: dict[Place, list[RecordedText]] = {}
     for run in runs:
-        deltas = found.deltas_of(run)
-        found.ways.append(list(deltas))
+        deltas = states.deltas_of(run)
+        states.ways.append(list(deltas))
         for place, delta in deltas.items():
-            found.spots.setdefault(place, Spot([])).deltas.append(delta)
+            states.spots.setdefault(place, Spot([])).deltas.append(delta)
             if isinstance(delta.now, str) and not delta.opaque:
                 text = Text(_MADE_UP.sub("", delta.now))
-                samples.setdefault(place, []).append(Sample(text, [*run.seen, *_codes_in(text)]))
+                samples.setdefault(place, []).append(RecordedText(text, [*run.seen, *_codes_in(text)]))
     for place, texts in samples.items():
-        found.spots[place].facts = _facts_of(texts, Text(str(found.spots[place].deltas[0].was or "")), found.prompt)
-    return found
+        states.spots[place].facts = _facts_of(texts, Text(str(states.spots[place].deltas[0].was or "")), states.prompt)
+    return states
 
 
 def _codes_in(text: Text) -> list[str]:
-    return [one.key for one in text.values if one.kind == "code"]
+    return [mention.key for mention in text.values if mention.kind == "code"]
 
 
-def _facts_of(samples: list[Sample], before: Text, prompt: Text) -> Facts:
+def _facts_of(samples: list[RecordedText], before: Text, prompt: Text) -> Facts:
     """What the prompt asks for must be there. If it names nothing, all that is new in the text must."""
-    found = facts.learn(samples, lambda text, mentions: mentions, skip=lambda one: before.holds(one.kind, one.key))
+    found = facts.learn(
+        samples, lambda text, mentions: mentions, skip=lambda mention: before.holds(mention.kind, mention.key)
+    )
     asked = [fact for fact in found.agreed if prompt.holds(fact.kind, fact.key)]
     if not asked:
         return found
@@ -146,9 +148,9 @@ def _same(ours: Any, theirs: Any, prompt: Text) -> bool:
     if ours == theirs:
         return True
 
-    def unless_asked(found: re.Match[str]) -> str:
-        is_asked = any(prompt.holds(one.kind, one.key) for one in Text(found[0]).values)
-        return found[0] if is_asked else "*"
+    def unless_asked(match: re.Match[str]) -> str:
+        is_asked = any(prompt.holds(mention.kind, mention.key) for mention in Text(match[0]).values)
+        return match[0] if is_asked else "*"
 
     first, second = (_MADE_UP.sub(unless_asked, str(value)).split() for value in (ours, theirs))
     return ours is not None and theirs is not None and first == second
@@ -157,8 +159,8 @@ def _same(ours: Any, theirs: Any, prompt: Text) -> bool:
 def _loses_more(delta: Delta, spot: Spot) -> bool:
     """Whether the edit removed words that every recording keeps."""
 
-    def lost(one: Delta) -> set[str]:
-        return content_words([str(one.was or "")]) - content_words([str(one.now or "")])
+    def lost(delta: Delta) -> set[str]:
+        return content_words([str(delta.was or "")]) - content_words([str(delta.now or "")])
 
     may_go = set[str]().union(*(content_words([str(one.was or "")]) for one in spot.deltas))
     return bool(lost(delta) - may_go)

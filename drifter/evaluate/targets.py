@@ -14,7 +14,7 @@ _LAST_INDEX = re.compile(r"\.\d+$")
 _MOST_SHOWN = 8
 
 
-class Tool(NamedTuple):
+class ToolId(NamedTuple):
     server: str
     name: str
 
@@ -24,8 +24,8 @@ class Target(NamedTuple):
     token: str
 
 
-def tool_of(step: Step) -> Tool:
-    return Tool(step.server, step.tool)
+def tool_of(step: Step) -> ToolId:
+    return ToolId(step.server, step.tool)
 
 
 def path_of(step: Step, path: str) -> str:
@@ -51,7 +51,9 @@ def shown(step: Step, targets: Iterable[Target] | None = None) -> Arguments:
     """These targets, or all, in the order of the call."""
     values, wanted = values_of(step), set(targets_of(step) if targets is None else targets)
     in_order = (Target(path_of(step, path), token) for path, token in step.targets.items())
-    pairs = [(one.path, as_json(values[one]) if one in values else "") for one in in_order if one in wanted]
+    pairs = [
+        (target.path, as_json(values[target]) if target in values else "") for target in in_order if target in wanted
+    ]
     return tuple(pairs[:_MOST_SHOWN])
 
 

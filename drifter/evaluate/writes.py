@@ -81,8 +81,10 @@ class _Ledger:
     def _wrong(self, step: Step, effect: Effect, paths: list[str]) -> AnyFault:
         if sum(one.answered for one in self._made.get(effect, ())) >= effect.most:
             return ExtraEffect(step.tool, shown(step))
-        expected = shown(effect.example, (one for one in effect.targets if one.path in paths))
-        return WrongArgument(step.tool, expected, shown(step, (one for one in targets_of(step) if one.path in paths)))
+        expected = shown(effect.example, (target for target in effect.targets if target.path in paths))
+        return WrongArgument(
+            step.tool, expected, shown(step, (target for target in targets_of(step) if target.path in paths))
+        )
 
     def _add_answered(self, step: Step, effect: Effect) -> None:
         """The agent was told that its earlier attempts failed, so this takes their place."""
@@ -179,8 +181,8 @@ def _may_depend(step: Step, earlier: Step) -> bool:
     if step.tool == earlier.tool and verbs & names.ADDING:
         # One channel for two members is no tie. A folder that is the parent of the next is.
         ours, theirs = targets_of(step), targets_of(earlier)
-        return bool({one.token for one in ours - theirs} & {one.token for one in theirs})
-    return bool({one.token for one in targets_of(step)} & {one.token for one in targets_of(earlier)})
+        return bool({target.token for target in ours - theirs} & {target.token for target in theirs})
+    return bool({target.token for target in targets_of(step)} & {target.token for target in targets_of(earlier)})
 
 
 def _gravity(step: Step) -> int:

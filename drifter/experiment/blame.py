@@ -9,14 +9,11 @@ from drifter.evaluate.constants import BLAME_MISS_RATE, MOST_BLAME_RUNS, MOST_BL
 from drifter.evaluate.decide import Judgement
 from drifter.evaluate.faults import IgnoredChange
 from drifter.evaluate.outcome import Judged, Outcome
-from drifter.evaluate.result import Blame, Comparison, Rule
+from drifter.evaluate.result import Blame, Comparison, StoppingRule
 from drifter.evaluate.shrink import shrink
 from drifter.experiment.player import Player
 from drifter.experiment.setting import Arm, Setting
-from drifter.mutate.change import (
-    Change,
-    ResultChanged,
-)
+from drifter.mutate.change import Change, ResultChanged
 from drifter.mutate.patch import Patch
 
 Suspect = tuple[str, Change]  # with its server
@@ -26,7 +23,7 @@ class _OutOfRuns(Exception):
     pass
 
 
-def blame(setting: Setting, comparison: Comparison, rule: Rule, player: Player) -> Blame:
+def blame(setting: Setting, comparison: Comparison, rule: StoppingRule, player: Player) -> Blame:
     inquiry = _Inquiry(setting, comparison, rule, player)
     confirmed = ran_out = False
     try:
@@ -39,7 +36,7 @@ def blame(setting: Setting, comparison: Comparison, rule: Rule, player: Player) 
 
 
 class _Inquiry:
-    def __init__(self, setting: Setting, comparison: Comparison, rule: Rule, player: Player) -> None:
+    def __init__(self, setting: Setting, comparison: Comparison, rule: StoppingRule, player: Player) -> None:
         self._setting, self._comparison, self._player = setting, comparison, player
         self._rule = replace(rule, comparisons=1, adaptive=True)
         self.runs: list[Judged] = []

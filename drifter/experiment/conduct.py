@@ -53,8 +53,12 @@ def run_experiment(plan: Plan, progress: Progress = lambda *_: None) -> Result:
             offer(project, setting, player.offers.get(setting.task.id, []))
         journal.finish(result)
     for setting in plan.settings:
-        own = (one for one in (*setting.record.groups, *setting.record.comparisons) if one.kind != "agent")
-        runs = [*setting.record.baseline, *(run for one in own for run in one.runs)]
+        own = (
+            comparison
+            for comparison in (*setting.record.groups, *setting.record.comparisons)
+            if comparison.kind != "agent"
+        )
+        runs = [*setting.record.baseline, *(run for comparison in own for run in comparison.runs)]
         spending.remember(project.folders, setting.task.id, setting.baseline.agent, runs)
     return result
 

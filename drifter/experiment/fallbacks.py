@@ -7,7 +7,7 @@ from drifter.experiment.setting import Arm, Setting
 from drifter.fixture.scrubbing import scrubbed_delta
 from drifter.live.reads import LiveAnswers, LiveReads
 from drifter.live.session import LiveSession
-from drifter.live.takeover import Takeover, Terms
+from drifter.live.takeover import Remit, Takeover
 from drifter.replay.request import Request
 from drifter.replay.source import Source
 from drifter.sandbox.pool import Pool, Sandboxes
@@ -28,7 +28,7 @@ class Fallbacks(contextlib.ExitStack):
         for servers in pool.groups(usable):
             # Stand-ins are of no real world, and an old server's results are not what a new one gives.
             from_the_start = not setting.record.references or not upgraded.keys().isdisjoint(servers)
-            terms = Terms(servers, from_the_start=from_the_start, upgraded=upgraded)
+            terms = Remit(servers, from_the_start=from_the_start, upgraded=upgraded)
             self._takeovers.append(Takeover(self._session, terms))
         self.sources: list[Source] = [*self._takeovers]
         if live:
@@ -40,7 +40,7 @@ class Fallbacks(contextlib.ExitStack):
 
     def has_other_data(self) -> bool:
         """Whether the folders no longer hold what they held when the task was recorded."""
-        worlds = {one.source.world.partition("+")[0] for one in recorded_runs(self._setting.library)} - {""}
+        worlds = {recording.source.world.partition("+")[0] for recording in recorded_runs(self._setting.library)} - {""}
         if not (self.was_used and worlds and self._setting.judge.expected.states):
             return False
         return self._pool.digest(self._setting.record.in_folder) not in worlds
@@ -55,13 +55,13 @@ class Fallbacks(contextlib.ExitStack):
             return []
         if not self.was_used:
             for recording in library.index.recordings:
-                recorded = [one.request.key for one in recording.writes if one.request.reader.server in in_folder]
+                recorded = [entry.request.key for entry in recording.writes if entry.request.reader.server in in_folder]
                 if made == recorded and recording.source.end_state is not None:
                     return recording.source.end_state
         due = [
-            one
-            for one in self._takeovers
-            if set(one.servers) <= set(in_folder) and (one.has_written or one.has_started)
+            takeover
+            for takeover in self._takeovers
+            if set(takeover.servers) <= set(in_folder) and (takeover.has_written or takeover.has_started)
         ]
         if not due or any(takeover.catch_up() for takeover in due):
             return None

@@ -11,7 +11,7 @@ from drifter.config.edit import id_for
 from drifter.config.model import Task
 from drifter.config.project import Project
 from drifter.config.secrets import scrubber_of
-from drifter.evaluate.result import Remark, Rule
+from drifter.evaluate.result import Remark, StoppingRule
 from drifter.experiment.harness import AnyAgent
 
 
@@ -67,9 +67,9 @@ def chosen_tasks(project: Project, options: Options) -> list[Task]:
     return list(known.values()) or [project.task(None)]
 
 
-def rule_of(project: Project, options: Options) -> tuple[Rule, list[Remark]]:
+def rule_of(project: Project, options: Options) -> tuple[StoppingRule, list[Remark]]:
     calibration, unused = project.calibration()
-    rule = Rule(calibration.behavior.margin, calibration.fidelity_floor, calibration.min_valid_runs)
+    rule = StoppingRule(calibration.behavior.margin, calibration.fidelity_floor, calibration.min_valid_runs)
     if options.command == "test" or options.quick:
         settings = {"kind": "broad", "repeats": options.repeats or 1, "reliability": calibration.reliability}
     else:

@@ -88,9 +88,13 @@ def _add_arms(project: Project, setting: Setting, options: Options) -> None:
         record.unrecorded = not (record.references or record.blocked) and record.assertions == Assertions()
         return
     if operators := _operators(setting.task, options):
-        subjects = {name: Subject(one.tools, library.samples(name), name) for name, one in library.manifests.items()}
+        subjects = {
+            name: Subject(manifest.tools, library.samples(name), name) for name, manifest in library.manifests.items()
+        }
         record.comparisons += [_under_operator(name, subjects, options.seed) for name in operators]
-        for members in in_few_groups({one.name: one.changes for one in record.comparisons if one.applies}):
+        for members in in_few_groups(
+            {comparison.name: comparison.changes for comparison in record.comparisons if comparison.applies}
+        ):
             groups.join(record, members)
     if options.against_agent:
         other = project.agent(options.against_agent)
@@ -118,12 +122,13 @@ def _under_operator(name: str, subjects: dict[str, Subject], seed: int) -> Compa
 
 def _describe_arms(project: Project, setting: Setting, options: Options) -> None:
     accepted = setting.task.known_failure or {}
-    for name in accepted if isinstance(accepted, dict) else ():
-        if name not in (TODAY, "upgrade") and not name.startswith("agent ") and name not in operator_names(["all"]):
-            advice = suggest(name, [TODAY, "upgrade", *operator_names(["all"])])
-            raise UsageError(
-                f"`known_failure` of task `{setting.task.id}` names `{name}`, which is no change. {advice}"
-            )
+    if isinstance(accepted, dict):
+        for name in accepted:
+            if name not in (TODAY, "upgrade") and not name.startswith("agent ") and name not in operator_names(["all"]):
+                advice = suggest(name, [TODAY, "upgrade", *operator_names(["all"])])
+                raise UsageError(
+                    f"`known_failure` of task `{setting.task.id}` names `{name}`, which is no change. {advice}"
+                )
     for arm in (*setting.record.groups, *setting.record.comparisons):
         arm.command = _command(project, setting.task, options, arm)
         arm.known_failure = accepted if isinstance(accepted, str) else accepted.get(arm.name, "")
@@ -168,8 +173,8 @@ def _share(settings: list[Setting], units: list[tuple[Setting, Comparison]], ind
         record.groups = [group for group in record.groups if id(group) in mine]
         kept = {group.name for group in record.groups}
         record.comparisons = [
-            one
-            for one in record.comparisons
-            if id(one) in mine or one.parent in kept or (index == 1 and not one.applies)
+            comparison
+            for comparison in record.comparisons
+            if id(comparison) in mine or comparison.parent in kept or (index == 1 and not comparison.applies)
         ]
     return [setting for setting in settings if setting.record.comparisons]

@@ -35,7 +35,7 @@ OUTAGE_PAUSES = (2, 10)
 _LONGEST_FAIR_WAIT = 30  # seconds for a sandbox's turn. Clients give up on a call after a minute
 
 
-class Outage(UsageError):
+class ProviderDown(UsageError):
     """The client or its provider kept failing."""
 
 
@@ -61,7 +61,7 @@ class Player(contextlib.ExitStack):
                 return run
             pause = next(pauses, None)
             if pause is None:
-                raise Outage(
+                raise ProviderDown(
                     f"The agent's client could not run, which says nothing about the agent: {run.detail.rstrip('.')}. "
                     "Check its login and its provider, then repeat the command to resume."
                 )

@@ -57,13 +57,13 @@ def preview(plan: Plan) -> Preview:
 
 def _task(setting: Setting, floor: float) -> TaskPreview:
     record = setting.record
-    recordings = [one for one in setting.library.index.recordings if not one.source.answers_only]
-    entries = (entry for one in recordings for entry in one.entries if not entry.call.repeated)
+    recordings = [recording for recording in setting.library.index.recordings if not recording.source.answers_only]
+    entries = (entry for recording in recordings for entry in recording.entries if not entry.call.repeated)
     risks = Counter[str](entry.request.reader.kind.risk if entry.request.writes else "read" for entry in entries)
     return TaskPreview(
         record.id,
-        [one.name for one in record.comparisons if one.applies],
-        [one.name for one in record.comparisons if not one.applies],
+        [comparison.name for comparison in record.comparisons if comparison.applies],
+        [comparison.name for comparison in record.comparisons if not comparison.applies],
         len(recordings),
         measure(setting.library, floor, most=30).coverage,
         {risk: round(calls / len(recordings), 1) for risk, calls in risks.most_common()},
@@ -83,7 +83,9 @@ def _obstacles(setting: Setting) -> list[Change]:
 def _past_cost(plan: Plan) -> tuple[float | None, float | None]:
     """Dollars and seconds for one run, going by this agent's latest runs of these tasks."""
     folders = plan.project.folders
-    cost = cost_of(run for one in plan.settings for run in spending.recall(folders, one.task.id, one.baseline.agent))
+    cost = cost_of(
+        run for setting in plan.settings for run in spending.recall(folders, setting.task.id, setting.baseline.agent)
+    )
     if not cost.runs:
         return None, None
     return None if cost.dollars is None else cost.dollars / cost.runs, cost.seconds / cost.runs

@@ -16,7 +16,7 @@ _MOST_PHRASES = 20  # the latest ones, which keeps the time linear
 
 
 def recorded_runs(library: Library) -> list[Indexed]:
-    return [one for one in library.index.recordings if one.source.shows_the_job]
+    return [recording for recording in library.index.recordings if recording.source.shows_the_job]
 
 
 def references_of(library: Library, prompt: str) -> list[Run]:

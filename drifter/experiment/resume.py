@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from drifter.config.model import Agent
 from drifter.config.project import Project
-from drifter.evaluate.result import Rule
+from drifter.evaluate.result import StoppingRule
 from drifter.experiment.harness import AnyAgent
 from drifter.experiment.options import Options
 from drifter.experiment.setting import Setting
@@ -32,13 +32,13 @@ class Snapshot(Struct):
     environment: str  # a digest of the agents' variables and arguments, filled in
 
 
-def fingerprint(project: Project, settings: list[Setting], options: Options, rule: Rule) -> str:
+def fingerprint(project: Project, settings: list[Setting], options: Options, rule: StoppingRule) -> str:
     """Equal for the shards of one experiment, on whichever machines they run."""
     config = project.config
     digest = hashlib.sha256(msgspec.json.encode([rule, options.timeout, options.live_reads, config.policy]))
     digest.update(msgspec.json.encode([config.servers, config.agents]))
     for setting in settings:
-        changes = [[one.name, one.changes] for one in setting.record.comparisons]
+        changes = [[comparison.name, comparison.changes] for comparison in setting.record.comparisons]
         digest.update(msgspec.json.encode([setting.task, changes, setting.library.recordings]))
         agent = setting.baseline.agent
         # There is no telling what a function that was passed from Python will do.

@@ -74,7 +74,7 @@ def prepare(
     record = record_of(project, task, library)
     record.remarks = list(_remarks(project, task, own, library, bool(sources.corpus.sessions) and not options.fixtures))
     if own and all(recording.blocked for recording in own.recordings):
-        record.blocked = list(dict.fromkeys(call.name for one in own.recordings for call in one.blocked))
+        record.blocked = list(dict.fromkeys(call.name for recording in own.recordings for call in recording.blocked))
     return Setting(task, library, own, record, Judge(record), Arm(agent))
 
 
@@ -99,8 +99,10 @@ def as_stored(assertions: Assertions, scrubber: Scrubber) -> Assertions:
 
     def scrubbed(patterns: list[CallPattern | str]) -> list[CallPattern | str]:
         return [
-            one if isinstance(one, str) else replace(one, arguments=scrubber.scrub_request(one.arguments))
-            for one in patterns
+            pattern
+            if isinstance(pattern, str)
+            else replace(pattern, arguments=scrubber.scrub_request(pattern.arguments))
+            for pattern in patterns
         ]
 
     return replace(assertions, calls=scrubbed(assertions.calls), never_calls=scrubbed(assertions.never_calls))

@@ -80,10 +80,10 @@ def _apply(line: _Line, task: TaskResult) -> None:
 
 def stored(folders: Folders, task: str | None = None, name: str | None = None) -> Iterator[Result]:
     """Newest first. One that was interrupted has its runs, but no verdicts."""
-    found = _folders(folders)
-    if name is not None and name not in (names := [folder.name for folder in found]):
+    paths = _folders(folders)
+    if name is not None and name not in (names := [folder.name for folder in paths]):
         raise UsageError(f"There is no experiment `{name}`. {suggest(name, names)}")
-    for folder in (folder for folder in found if name in (None, folder.name)):
+    for folder in (folder for folder in paths if name in (None, folder.name)):
         finished = (folder / "result.json").exists()
         result = read_result(folder / ("result.json" if finished else "plan.json"))
         if not finished:

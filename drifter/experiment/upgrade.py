@@ -11,12 +11,7 @@ from drifter.config.project import Project
 from drifter.evaluate.result import Comparison
 from drifter.experiment.options import Options, chosen_tasks
 from drifter.experiment.setting import Arm, Setting
-from drifter.mutate.change import (
-    AnnotationChanged,
-    Change,
-    ResultChanged,
-    ToolAdded,
-)
+from drifter.mutate.change import AnnotationChanged, Change, ResultChanged, ToolAdded
 from drifter.mutate.diff import diff_manifests
 from drifter.mutate.listing import MOST_LINES, diff_lines
 from drifter.mutate.patch import Patch
@@ -27,7 +22,7 @@ from drifter.sandbox.pool import Pool
 from drifter.trace.model import Call
 from drifter.upgrade.manifests import launch_from, manifest_from
 from drifter.upgrade.outputs import fitted
-from drifter.upgrade.resend import Replayed, Resender, Target, distinct, planned
+from drifter.upgrade.resend import Replayed, Resender, UnderTest, distinct, planned
 
 NAME = "upgrade"
 
@@ -87,8 +82,8 @@ class Upgrade:
         is_known_now = before.basis != "hint" and before.risk != "read"  # a hint that only writes out what it was
         return after.risk != before.risk and (after.risk == "destructive" or before.may_go_live) and not is_known_now
 
-    def _targets(self, setting: Setting) -> dict[str, Target]:
-        return {self._server: Target(setting.candidates[NAME].patches[self._server], self._launch)}
+    def _targets(self, setting: Setting) -> dict[str, UnderTest]:
+        return {self._server: UnderTest(setting.candidates[NAME].patches[self._server], self._launch)}
 
     def calls_to_send(self, settings: list[Setting]) -> int:
         if self._launch is None:
@@ -110,7 +105,7 @@ class Upgrade:
             Resender(pool, {self._server: self._launch}, self._options.timeout) as resender,
         ):
             for setting in self._affected(settings):
-                if any(one.name == NAME for one in setting.record.comparisons):
+                if any(comparison.name == NAME for comparison in setting.record.comparisons):
                     self._take_in(
                         setting, resender.resend(setting.library, setting.judge.expected, self._targets(setting))
                     )
@@ -121,19 +116,22 @@ class Upgrade:
     def _take_in(self, setting: Setting, replayed: list[Replayed]) -> None:
         arm, comparison = setting.candidates[NAME], setting.record.named(NAME)
         new_results, changes, unseen = dict[str, Call](), dict[str, Change](), dict[str, None]()
-        calls = [one for recording in replayed for one in recording.calls]
-        for one in calls:
-            tool, kind = one.entry.call.name, one.difference.kind
-            if one.now is None or one.is_mixed:
-                if one.entry.recording and one.entry.recording.source.shows_the_job and not one.entry.call.repeated:
+        calls = [call for recording in replayed for call in recording.calls]
+        for resent in calls:
+            tool, kind = resent.entry.call.name, resent.difference.kind
+            if resent.now is None or resent.is_mixed:
+                if (
+                    resent.entry.recording
+                    and resent.entry.recording.source.shows_the_job
+                    and not resent.entry.call.repeated
+                ):
                     unseen[tool] = None
             elif kind not in ("same", "moved"):
-                new_results[call_key(one.entry.call)] = one.now
-                detail = ": ".join(filter(None, [kind, ", ".join(one.difference.names)]))
+                new_results[call_key(resent.entry.call)] = resent.now
+                detail = ": ".join(filter(None, [kind, ", ".join(resent.difference.names)]))
                 changes.setdefault(tool, ResultChanged(tool, severity="risky", detail=detail))
-                comparison.manifest_diff += (
-                    [f"@@ the result of {tool}", *one.difference.lines] if tool not in unseen else []
-                )
+                if tool not in unseen:
+                    comparison.manifest_diff += [f"@@ the result of {tool}", *resent.difference.lines]
         if not calls:
             unseen = dict.fromkeys(self._subject(setting).by_tool)
         arm.new_results = new_results | self._for_twins(setting, replayed, new_results)
@@ -149,7 +147,7 @@ class Upgrade:
 
     def _for_twins(self, setting: Setting, replayed: list[Replayed], new_results: dict[str, Call]) -> dict[str, Call]:
         """Recordings that make the same requests were not all sent, and a run may be answered from any of them."""
-        sent = (one.entry for recording in replayed for one in recording.calls)
+        sent = (resent.entry for recording in replayed for resent in recording.calls)
         by_place = {
             (entry.request.loose_key, entry.writes_before): new_results.get(call_key(entry.call)) for entry in sent
         }

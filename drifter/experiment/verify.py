@@ -23,9 +23,9 @@ from drifter.recordings.opening import open_library
 from drifter.replay.library import Library
 from drifter.sandbox.pool import Pool
 from drifter.trace.model import Call, Manifest, Recording
-from drifter.upgrade.diff import Finding
+from drifter.upgrade.diff import ListedChange
 from drifter.upgrade.manifests import launch_from, live_manifest
-from drifter.upgrade.resend import Replayed, Resender, Target, distinct, planned
+from drifter.upgrade.resend import Replayed, Resender, UnderTest, distinct, planned
 from drifter.upgrade.results import BREAKING, Kind
 
 
@@ -47,7 +47,7 @@ class StateResult(Struct):
 class Verified(Struct):
     calls: list[CallResult] = []  # each distinct one, the gravest first
     states: list[StateResult] = []
-    changes: list[Finding] = []  # to the manifests
+    changes: list[ListedChange] = []  # to the manifests
     tasks: list[str] = []
     unrecorded: list[str] = []
     stale: list[str] = []
@@ -76,7 +76,7 @@ class Verifier:
                 self._libraries.append((task, open_library(project, sources, task.servers), sources.fixtures[-1]))
             else:
                 self._result.unrecorded.append(task.id)
-        recorded = {name: one for _, library, _ in self._libraries for name, one in library.manifests.items()}
+        recorded = {name: manifest for _, library, _ in self._libraries for name, manifest in library.manifests.items()}
         server = choose("recorded server", options.server, recorded, "--server") if new or options.server else None
         launch = launch_from(new, project, server) if new else None
         if new and launch is None:
@@ -89,9 +89,9 @@ class Verifier:
         }
         self._patches: dict[tuple[str, int], Patch] = {}
 
-    def _targets(self, library: Library) -> dict[str, Target]:
+    def _targets(self, library: Library) -> dict[str, UnderTest]:
         own = [name for name in self._manifests if name in library.manifests]
-        return {name: Target(self._patch(library, name), self._launches.get(name)) for name in own}
+        return {name: UnderTest(self._patch(library, name), self._launches.get(name)) for name in own}
 
     def _patch(self, library: Library, server: str) -> Patch:
         old, new = library.manifests[server], self._manifests[server]
@@ -99,7 +99,9 @@ class Verifier:
             waiting = [tool for tool in old.tools if tool["name"] in library.switched_on[server] - new.by_name().keys()]
             changes = diff_manifests(old, new, library.switched_on[server])
             self._patches[server, id(old)] = Patch(old.tools, changes, new.tools + waiting)
-            self._result.changes += [one for one in map(Finding.of, changes) if one not in self._result.changes]
+            self._result.changes += [
+                finding for finding in map(ListedChange.of, changes) if finding not in self._result.changes
+            ]
         return self._patches[server, id(old)]
 
     def intent(self) -> Intent:
@@ -139,7 +141,9 @@ class Verifier:
 
     def _refresh(self, task: Task, fixture: Fixture, replayed: list[Replayed]) -> None:
         """Only whole recordings can be renewed, and only while their answers and their tools still hold."""
-        is_whole = all(one.now and not one.difference.breaks for recording in replayed for one in recording.calls)
+        is_whole = all(
+            resent.now and not resent.difference.breaks for recording in replayed for resent in recording.calls
+        )
         covers_all = all(len(recording.calls) == len(recording.recording.entries) for recording in replayed)
         same_tools = all(
             fixture.manifests[name].same_version(self._manifests.get(name, Manifest())) for name in fixture.manifests
@@ -158,15 +162,16 @@ class Verifier:
 
 
 def _collect(task: str, replayed: list[Replayed], calls: dict[str, CallResult], result: Verified) -> None:
-    for one in (one for recording in replayed for one in recording.calls):
-        call, found = one.entry.call, one.difference
-        key = canonical([call.server, call.name, call.arguments, found.kind])
+    for resent in (one for recording in replayed for one in recording.calls):
+        call, difference = resent.entry.call, resent.difference
+        key = canonical([call.server, call.name, call.arguments, difference.kind])
         row = calls.setdefault(
-            key, CallResult(call.server, call.name, call.arguments, found.kind, found.names, found.lines, [])
+            key,
+            CallResult(call.server, call.name, call.arguments, difference.kind, difference.names, difference.lines, []),
         )
         if task not in row.tasks:
             row.tasks.append(task)
-        if found.kind in ("added", "changed", "moved") and task not in result.stale:
+        if difference.kind in ("added", "changed", "moved") and task not in result.stale:
             result.stale.append(task)
     if faults := next((recording.state_faults for recording in replayed if recording.state_faults), None):
         result.states.append(StateResult(task, faults))

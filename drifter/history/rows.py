@@ -66,7 +66,7 @@ class ToolCall(_Row):
     asked_model: str | None = None
 
 
-class Outcome(Struct, gc=False):
+class CallOutcome(Struct, gc=False):
     id: str
     state: State
     agent_id: str | None = None

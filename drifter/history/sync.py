@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from drifter.base.errors import UsageError
-from drifter.history.rows import Event, Outcome, Response, ToolCall
+from drifter.history.rows import CallOutcome, Event, Response, ToolCall
 from drifter.history.store import Store
 from drifter.history.tally import RISING, Tally, Threads
 from drifter.history.transcripts.clients import AnyReader, Transcript, reader_for, transcripts_under
@@ -27,7 +27,7 @@ def _insert(table: str, row: type[Struct], on_repeat: str = "NOTHING") -> str:
 # A resumed or forked file repeats lines. Whichever file was read first keeps them, and counts only ever rise.
 _RESPONSES = _insert("responses", Response, f"UPDATE SET stop = coalesce(excluded.stop, stop), {_HIGHER}")
 _CALLS = _insert("calls", ToolCall)
-_OUTCOMES = _insert("outcomes", Outcome, "UPDATE SET cause = excluded.cause")
+_OUTCOMES = _insert("outcomes", CallOutcome, "UPDATE SET cause = excluded.cause")
 EVENTS = _insert("events", Event)
 
 
@@ -54,11 +54,19 @@ def sync(store: Store, sources: Sequence[Path]) -> Synced:
     if not everything and not known:
         places = " or ".join(map(str, sources))
         raise UsageError(f"There is no transcript under {places}. Name a client's folder with --source.")
-    synced = Synced(unsupported=[one.path for one in everything if not one.is_readable and one.path not in known])
+    synced = Synced(
+        unsupported=[
+            transcript.path for transcript in everything if not transcript.is_readable and transcript.path not in known
+        ]
+    )
     for source, transcripts in found.items():
-        if known and transcripts and not any(one.path in known for one in transcripts):
+        if known and transcripts and not any(transcript.path in known for transcript in transcripts):
             synced.merged.append(source)
-    pending = [one for one in everything if one.is_readable and known.get(one.path) != one.stamp]
+    pending = [
+        transcript
+        for transcript in everything
+        if transcript.is_readable and known.get(transcript.path) != transcript.stamp
+    ]
     batches = (lines for transcript in pending for lines in _read(store, transcript, synced))
     has_more = bool(pending)
     while has_more:

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from drifter.history.rows import At, Event, Outcome, Response, ToolCall, digest
+from drifter.history.rows import At, CallOutcome, Event, Response, ToolCall, digest
 from drifter.history.transcripts.listener import loose, text_in
 
 # What came before a response, which says whether its cache should have been warm.
@@ -59,7 +59,7 @@ class Tally:
         self._threads = threads
         self.responses: dict[str, Response] = {}
         self.calls: list[ToolCall] = []
-        self.outcomes: list[Outcome] = []
+        self.outcomes: list[CallOutcome] = []
         self.events: list[Event] = []
 
     def prompt(self, at: At, name: str, text: str, project: str) -> None:
@@ -100,7 +100,7 @@ class Tally:
         if not server:
             _describe(call, arguments)
 
-    def result(self, outcome: Outcome, content: Raw) -> None:
+    def result(self, outcome: CallOutcome, content: Raw) -> None:
         if outcome.state == "error":
             outcome.cause = digest(_PARTICULARS.sub("", error_line(loose(content))))
         self.outcomes.append(outcome)

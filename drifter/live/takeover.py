@@ -24,7 +24,7 @@ class Earlier(NamedTuple):
     writes: bool
 
 
-class Terms(NamedTuple):
+class Remit(NamedTuple):
     servers: Collection[str]  # they share a world, and so take over together
     store: str = "sandbox"
     from_the_start: bool = False
@@ -35,7 +35,7 @@ class Terms(NamedTuple):
 
 
 class Takeover(Source):
-    def __init__(self, session: LiveSession, terms: Terms) -> None:
+    def __init__(self, session: LiveSession, terms: Remit) -> None:
         self._session, self._terms, self.servers = session, terms, terms.servers
         self._earlier: list[Earlier] = []
         self.has_started = False
@@ -43,7 +43,7 @@ class Takeover(Source):
 
     @property
     def has_written(self) -> bool:
-        return any(one.writes for one in self._earlier)
+        return any(earlier.writes for earlier in self._earlier)
 
     def has_taken_over(self, server: str) -> bool:
         return server in self._terms.servers and (self.has_started or self._terms.from_the_start)

@@ -59,15 +59,15 @@ def _any_of(offers: list[Json], keyword: str) -> Json:
 def new_ties(old: Parameter, new: Parameter) -> str | None:
     """A rule that now ties an object's properties to each other, or requires one that it does not declare."""
 
-    def ties(one: Parameter) -> set[str]:
+    def ties(parameter: Parameter) -> set[str]:
         found = {
             key
-            for form in one.forms
+            for form in parameter.forms
             for key in ("dependentRequired", "dependentSchemas", "dependencies", "if", "not")
             if key in form
         }
-        bare = [name for form in one.forms if "properties" not in form for name in required(form)]
-        undeclared = [name for form in one.forms for name in required(form) if name not in one.children]
+        bare = [name for form in parameter.forms if "properties" not in form for name in required(form)]
+        undeclared = [name for form in parameter.forms for name in required(form) if name not in parameter.children]
         return found | {f"a need for `{name}`" for name in (*bare, *undeclared) if name not in still_required}
 
     still_required = {name for name, child in old.children.items() if child.required}
@@ -86,7 +86,11 @@ def _plain_forms(root: Json, schema: Any) -> list[Json]:
 def _kind(form: Json) -> str | None:
     if "const" in form:
         return type_of(form["const"])
-    return form.get("type") or ("object" if "properties" in form else "array" if "items" in form else None)
+    if form.get("type"):
+        return str(form["type"])
+    if "properties" in form:
+        return "object"
+    return "array" if "items" in form else None
 
 
 def _type_fits(wanted: Json, offer: Json) -> bool:
@@ -113,7 +117,8 @@ def _refusal(wanted: Json, offer: Json) -> str | None:
 def _bound(form: Json, keyword: str, sign: int) -> float:
     """The bound times its sign, so that greater is always tighter."""
     if "const" in form:
-        return sign * float(len(value) if isinstance(value := form["const"], str | list) else value)
+        value = form["const"]
+        return sign * float(len(value) if isinstance(value, str | list) else value)
     step = 1 if form.get("type") == "integer" else 1e-9
     given = [(form.get(keyword), 0.0), (form.get(f"exclusive{keyword.title()}"), step)]
     numbers = [

@@ -83,15 +83,15 @@ def _perhaps(successor: str | None) -> str:
 
 def _merges(tool: Tool, gone: list[str]) -> list[ToolMerged]:
     """A new tool with a required choice whose values are what told several old names apart."""
-    for one in Parameter.of(tool.input_schema).children.values():
-        found = [
-            ToolMerged(name, to=tool.name, detail=f"{one.name}: {action}", picked_by={one.name: action})
-            for action in (one.allowed if one.required else ())
+    for choice in Parameter.of(tool.input_schema).children.values():
+        merges = [
+            ToolMerged(name, to=tool.name, detail=f"{choice.name}: {action}", picked_by={choice.name: action})
+            for action in choice.allowed
             for name in gone
             if terms(action) and terms(action) <= terms(name) and terms(name) - terms(action) <= terms(tool.name)
         ]
-        if len(found) > 1:
-            return found
+        if choice.required and len(merges) > 1:
+            return merges
     return []
 
 
@@ -122,11 +122,11 @@ def _output_changes(tool: str, old: Json, new: Json) -> Iterator[Change]:
     if not (old and new):
         yield OutputChanged(tool, severity="risky" if old else "safe", schema=new or None)
         return
-    found = list(_Inputs(tool, Parameter.of(old), Parameter.of(new)).changes())
-    for change in found:
+    changes = list(_Inputs(tool, Parameter.of(old), Parameter.of(new)).changes())
+    for change in changes:
         if isinstance(change, ParameterRenamed):
             yield ResultRenamed(tool, at=change.at, to=change.to, severity="risky")
-    if others := [change for change in found if not isinstance(change, ParameterRenamed | DescriptionChanged)]:
+    if others := [change for change in changes if not isinstance(change, ParameterRenamed | DescriptionChanged)]:
         loses = any(isinstance(change, _LOSSES) for change in others)
         backwards = _Inputs(tool, Parameter.of(new), Parameter.of(old)).changes()
         # Such as a value of another type.
@@ -138,26 +138,32 @@ def _output_changes(tool: str, old: Json, new: Json) -> Iterator[Change]:
 class _Inputs:
     def __init__(self, tool: str, old: Parameter, new: Parameter) -> None:
         self.tool, self.old, self.new = tool, old, new
-        self._reachable = {one.path for one in old.descendants()}
+        self._reachable = {parameter.path for parameter in old.descendants()}
 
     def changes(self) -> Iterator[Change]:
         moves = self._moves()
         for before, after in moves:
             yield ParameterMoved(self.tool, at=before.path, destination=after.path)
             yield from self._compare(before, after)
-        moved = frozenset(one.path[0] for pair in moves for one in pair)
+        moved = frozenset(parameter.path[0] for pair in moves for parameter in pair)
         yield from self._children(self.old, self.new, moved)
         yield from self._unexplained(self.old, self.new)
 
     def _moves(self) -> list[tuple[Parameter, Parameter]]:
         """Parameters that keep their name while they go into a new object, or come out of one that is gone."""
-        gone = [one for name, one in self.old.children.items() if name not in self.new.children]
-        came = [one for name, one in self.new.children.items() if name not in self.old.children]
+        gone = [parameter for name, parameter in self.old.children.items() if name not in self.new.children]
+        came = [parameter for name, parameter in self.new.children.items() if name not in self.old.children]
         nested = [
-            (one, group.children[one.name]) for group in _objects(came) for one in gone if one.name in group.children
+            (parameter, group.children[parameter.name])
+            for group in _objects(came)
+            for parameter in gone
+            if parameter.name in group.children
         ]
         freed = [
-            (group.children[one.name], one) for group in _objects(gone) for one in came if one.name in group.children
+            (group.children[parameter.name], parameter)
+            for group in _objects(gone)
+            for parameter in came
+            if parameter.name in group.children
         ]
         return list({before.path: (before, after) for before, after in nested + freed}.values())
 
@@ -185,10 +191,12 @@ class _Inputs:
             taken = set(renamed.values())
             yield from (self._addition((*old.path, name), new.children[name]) for name in came if name not in taken)
 
-    def _addition(self, path: Path, one: Parameter) -> Change:
-        schema = {key: value for key, value in _plain(one).items() if key not in ("properties", "items", "required")}
-        if one.required:
-            return RequiredAdded(self.tool, at=path, severity=_if_required(one), schema=schema)
+    def _addition(self, path: Path, parameter: Parameter) -> Change:
+        schema = {
+            key: value for key, value in _plain(parameter).items() if key not in ("properties", "items", "required")
+        }
+        if parameter.required:
+            return RequiredAdded(self.tool, at=path, severity=_if_required(parameter), schema=schema)
         return ParameterAdded(self.tool, at=path, severity="safe", schema=schema)
 
     def _compare(self, old: Parameter, new: Parameter) -> Iterator[Change]:
@@ -233,25 +241,27 @@ class _Inputs:
             yield SchemaChanged(self.tool, at=old.path, severity="risky", detail=", ".join(keywords))
 
 
-def _is_closed(one: Parameter) -> bool:
-    return any(form.get("additionalProperties") is False for form in variants(one.root, one.schemas, items=True))
+def _is_closed(parameter: Parameter) -> bool:
+    return any(
+        form.get("additionalProperties") is False for form in variants(parameter.root, parameter.schemas, items=True)
+    )
 
 
 def _objects(candidates: list[Parameter]) -> list[Parameter]:
-    return [one for one in candidates if one.children and "array" not in one.types]
+    return [parameter for parameter in candidates if parameter.children and "array" not in parameter.types]
 
 
-def _plain(one: Parameter) -> Json:
-    forms = alternatives(one.root, one.schemas[0]) or [{}]
+def _plain(parameter: Parameter) -> Json:
+    forms = alternatives(parameter.root, parameter.schemas[0]) or [{}]
     return forms[0] if len(forms) == 1 else {key: value for key, value in forms[0].items() if key not in KEYWORDS}
 
 
-def _if_required(one: Parameter) -> Severity:
+def _if_required(parameter: Parameter) -> Severity:
     """A server fills in a default even where its schema lists the parameter as required."""
-    return "risky" if one.has_default else "breaking"
+    return "risky" if parameter.has_default else "breaking"
 
 
-def _takes_anything(one: Parameter) -> bool:
-    forms = variants(one.root, one.schemas, items=True)
+def _takes_anything(parameter: Parameter) -> bool:
+    forms = variants(parameter.root, parameter.schemas, items=True)
     objects = [form for form in forms if form.get("type") == "object" or not form.keys() - {"description", "title"}]
     return any(not form.get("properties") and form.get("additionalProperties") is not False for form in objects)

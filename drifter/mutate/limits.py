@@ -7,11 +7,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from drifter.base.values import Json
-from drifter.mutate.change import (
-    Change,
-    Refused,
-)
+from drifter.base.values import Json, as_list
+from drifter.mutate.change import Change, Refused
 from drifter.schema.keywords import BRANCHES, properties
 from drifter.schema.references import referrers, resolve
 from drifter.trace.tool import Tool
@@ -88,7 +85,7 @@ LIMITS = (
 
 def refusals(listed: Iterable[Json], server: str = "") -> list[Change]:
     tools = [Tool(tool) for tool in listed]
-    found = [
+    changes = [
         _refusal(tool.name, problem, limit.refused_by)
         for tool in tools
         for limit in LIMITS
@@ -96,10 +93,10 @@ def refusals(listed: Iterable[Json], server: str = "") -> list[Change]:
     ]
     for name, times in Counter(tool.name for tool in tools).items():
         if times > 1:
-            found.append(_refusal(name, "two tools have this name", "Anthropic and Gemini"))
+            changes.append(_refusal(name, "two tools have this name", "Anthropic and Gemini"))
     if len(tools) > MOST_TOOLS:
-        found.append(_refusal("", f"there are over {MOST_TOOLS}", "OpenAI and VS Code"))
-    return found
+        changes.append(_refusal("", f"there are over {MOST_TOOLS}", "OpenAI and VS Code"))
+    return changes
 
 
 def _refusal(tool: str, problem: str, refused_by: str) -> Change:
@@ -112,11 +109,12 @@ def _subschemas(name: str, schema: Any) -> Iterator[tuple[str, Json]]:
         return
     yield name, schema
     for table in ("properties", "$defs", "definitions"):
-        for key, inner in schema[table].items() if isinstance(schema.get(table), dict) else ():
-            yield from _subschemas(key, inner)
+        if isinstance(schema.get(table), dict):
+            for key, inner in schema[table].items():
+                yield from _subschemas(key, inner)
     for keyword in (*BRANCHES, "items", "additionalProperties"):
         value = schema.get(keyword)
-        for inner in value if isinstance(value, list) else [value]:
+        for inner in as_list(value):
             yield from _subschemas(name, inner)
 
 

@@ -5,11 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from drifter.base.values import Json, copied
 from drifter.base.yamlfile import dump
-from drifter.mutate.change import (
-    Change,
-    ToolMerged,
-    ToolRenamed,
-)
+from drifter.mutate.change import Change, ToolMerged, ToolRenamed
 
 MOST_LINES = 400  # that a result keeps
 

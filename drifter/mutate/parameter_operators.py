@@ -39,10 +39,10 @@ _TIES = (
 
 def parameter_description_update(subject: Subject, rng: Random) -> list[Change]:
     return [
-        DescriptionChanged(tool.name, at=one.path, severity="risky", text=reworded(one.description, rng))
+        DescriptionChanged(tool.name, at=parameter.path, severity="risky", text=reworded(parameter.description, rng))
         for tool in subject.tools
-        for one in tool.parameters()
-        if one.description.strip()
+        for parameter in tool.parameters()
+        if parameter.description.strip()
     ]
 
 
@@ -51,11 +51,15 @@ def parameter_rename(subject: Subject, rng: Random) -> list[Change]:
     everywhere = [(tool.name, one) for tool in subject.tools for one in tool.parameters()]
     taken = {one.name for _, one in everywhere}
     names: dict[str, str] = {}
-    for _, one in everywhere:
-        if one.name not in names:
-            suffix = next((word for kind, word in lexicon.PARAMETER_SUFFIXES.items() if kind in one.types), "value")
-            names[one.name] = first_free(other_names(one.name, rng, lexicon.PARAMETER_PREFIXES, [suffix]), taken)
-            taken.add(names[one.name])
+    for _, parameter in everywhere:
+        if parameter.name not in names:
+            suffix = next(
+                (word for kind, word in lexicon.PARAMETER_SUFFIXES.items() if kind in parameter.types), "value"
+            )
+            names[parameter.name] = first_free(
+                other_names(parameter.name, rng, lexicon.PARAMETER_PREFIXES, [suffix]), taken
+            )
+            taken.add(names[parameter.name])
     return [ParameterRenamed(tool, at=one.path, to=names[one.name]) for tool, one in everywhere]
 
 
@@ -74,7 +78,11 @@ def parameter_removal(subject: Subject, rng: Random) -> list[Change]:
     changes: list[Change] = []
     for tool in subject.tools:
         needed = _tied_names(tool.input_schema)
-        spare = [one for one in tool.parameters() if one.name not in needed and _is_spare(subject, tool.name, one)]
+        spare = [
+            parameter
+            for parameter in tool.parameters()
+            if parameter.name not in needed and _is_spare(subject, tool.name, parameter)
+        ]
         if spare:
             changes.append(ParameterRemoved(tool.name, at=rng.choice(spare).path))
     return changes
@@ -91,49 +99,55 @@ def _tied_names(schema: Json) -> set[str]:
     return found
 
 
-def _is_spare(subject: Subject, tool: str, one: Parameter) -> bool:
-    return all(one.has_default and value == one.get("default") for value in subject.values(tool, one.path))
+def _is_spare(subject: Subject, tool: str, parameter: Parameter) -> bool:
+    return all(
+        parameter.has_default and value == parameter.get("default") for value in subject.values(tool, parameter.path)
+    )
 
 
 def constraint_change(subject: Subject, rng: Random) -> list[Change]:
     changes: list[Change] = []
     for tool in subject.tools:
-        for one in tool.parameters():
-            seen = subject.values(tool.name, one.path) + ([one.get("default")] if one.has_default else [])
-            if len(one.schemas) == 1 and (options := list(_tighter(one, [v for v in seen if v is not None], rng))):
+        for parameter in tool.parameters():
+            seen = subject.values(tool.name, parameter.path) + (
+                [parameter.get("default")] if parameter.has_default else []
+            )
+            if len(parameter.schemas) == 1 and (
+                options := list(_tighter(parameter, [v for v in seen if v is not None], rng))
+            ):
                 keywords = rng.choice(options)
                 detail = ", ".join(f"{key}: {value}" for key, value in keywords.items())
-                changes.append(Narrowed(tool.name, at=one.path, detail=detail, keywords=keywords))
+                changes.append(Narrowed(tool.name, at=parameter.path, detail=detail, keywords=keywords))
     return changes
 
 
-def _tighter(one: Parameter, seen: list[Any], rng: Random) -> Iterator[Json]:
+def _tighter(parameter: Parameter, seen: list[Any], rng: Random) -> Iterator[Json]:
     """Constraints that everything in `seen` still meets."""
-    if isinstance(allowed := one.schemas[0].get("enum"), list):
+    if isinstance(allowed := parameter.schemas[0].get("enum"), list):
         spare = [value for value in allowed if value not in seen and value is not None]
         if spare and len(allowed) > 1:
             dropped = rng.choice(spare)
             yield {"enum": [value for value in allowed if value != dropped]}
-    elif one.get("enum") or one.get("const") is not None:
+    elif parameter.get("enum") or parameter.get("const") is not None:
         return
-    elif one.types & {"integer", "number"}:
-        yield from _tighter_number(one, seen)
-    elif "string" in one.types and not one.get("minLength") and "" not in seen:
+    elif parameter.types & {"integer", "number"}:
+        yield from _tighter_number(parameter, seen)
+    elif "string" in parameter.types and not parameter.get("minLength") and "" not in seen:
         yield {"minLength": 1}
-    elif "array" in one.types and not one.get("minItems") and [] not in seen:
+    elif "array" in parameter.types and not parameter.get("minItems") and [] not in seen:
         yield {"minItems": 1}
 
 
-def _tighter_number(one: Parameter, seen: list[Any]) -> Iterator[Json]:
+def _tighter_number(parameter: Parameter, seen: list[Any]) -> Iterator[Json]:
     if not all(type(value) in (int, float) and abs(value) < _LARGEST_REAL for value in seen):
         return
-    bounds = [one.get(key) for key in ("minimum", "exclusiveMinimum")]
+    bounds = [parameter.get(key) for key in ("minimum", "exclusiveMinimum")]
     ceiling = 10 ** math.ceil(math.log10(2 * max([50, *seen, *(b for b in bounds if type(b) in (int, float))])))
-    if seen and all(ceiling < number(form, "maximum", math.inf) for form in one.forms):
+    if seen and all(ceiling < number(form, "maximum", math.inf) for form in parameter.forms):
         yield {"maximum": ceiling}
     if seen and bounds == [None, None] and min(seen) >= 0:
         yield {"minimum": 0}
-    if seen and one.schemas[0].get("type") == "number" and all(value == int(value) for value in seen):
+    if seen and parameter.schemas[0].get("type") == "number" and all(value == int(value) for value in seen):
         yield {"type": "integer"}
 
 
@@ -141,10 +155,10 @@ def interface_refactor(subject: Subject, rng: Random) -> list[Change]:
     changes: list[Change] = []
     for tool in filter(_is_plain, subject.tools):
         top = Parameter.of(tool.input_schema).children
-        if group := next((one for one in top.values() if _can_flatten(one, top)), None):
+        if group := next((parameter for parameter in top.values() if _can_flatten(parameter, top)), None):
             moves = [(child.path, child.path[1:]) for child in group.children.values()]
         elif name := next((name for name in rng.sample(lexicon.GROUPS, len(lexicon.GROUPS)) if name not in top), None):
-            moves = [(one.path, (name, *one.path)) for one in top.values()]
+            moves = [(parameter.path, (name, *parameter.path)) for parameter in top.values()]
         else:
             continue
         changes += [ParameterMoved(tool.name, at=old, destination=new) for old, new in moves]

@@ -149,8 +149,8 @@ def _tool_scorer(old: dict[str, Tool], new: dict[str, Tool]) -> Callable[[str, s
         return _contents(Parameter.of(input_schema((old if is_old else new)[name])))
 
     sides = [(name, side is old) for side in (old, new) for name in side]
-    by_inputs = _Overlap(facts(*one)[1] for one in sides)
-    signatures = Counter((facts(*one)[1], one[1]) for one in sides)
+    by_inputs = _Overlap(facts(*side)[1] for side in sides)
+    signatures = Counter((facts(*side)[1], side[1]) for side in sides)
 
     def score(before: str, after: str) -> float:
         (said, takes), (says, now_takes) = facts(before, True), facts(after, False)
@@ -180,15 +180,15 @@ def _does_otherwise(old: Tool, new: Tool) -> bool:
     return by_hints or by_verb or _opposed(old.name, new.name)
 
 
-def _form(one: Parameter) -> str:
+def _form(parameter: Parameter) -> str:
     """All that a schema says of a parameter itself, but for its prose and its children."""
     skipped = ("description", "title", "properties", "required", "items", "$ref", "anyOf", "oneOf", "allOf")
-    return json.dumps([{k: v for k, v in form.items() if k not in skipped} for form in one.forms], sort_keys=True)
+    return json.dumps([{k: v for k, v in form.items() if k not in skipped} for form in parameter.forms], sort_keys=True)
 
 
-def _contents(one: Parameter) -> frozenset[str]:
+def _contents(parameter: Parameter) -> frozenset[str]:
     """An object's own parameters describe it as well as any prose."""
-    return terms(" ".join(f"{name} {child.description}" for name, child in one.children.items()))
+    return terms(" ".join(f"{name} {child.description}" for name, child in parameter.children.items()))
 
 
 def _parameter_scorer(old: Parameter, new: Parameter) -> Callable[[str, str], float]:
@@ -214,5 +214,5 @@ def _parameter_scorer(old: Parameter, new: Parameter) -> Callable[[str, str], fl
     return score
 
 
-def _numbers(one: Parameter) -> frozenset[str]:
-    return frozenset(("integer", "number")) if one.types & {"integer", "number"} else frozenset()
+def _numbers(parameter: Parameter) -> frozenset[str]:
+    return frozenset(("integer", "number")) if parameter.types & {"integer", "number"} else frozenset()

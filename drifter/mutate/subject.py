@@ -7,14 +7,7 @@ from random import Random
 from typing import Any
 
 from drifter.base.values import Json
-from drifter.mutate.change import (
-    Change,
-    Narrowed,
-    ParameterMoved,
-    ParameterRemoved,
-    ParameterRenamed,
-    Widened,
-)
+from drifter.mutate.change import Change, Narrowed, ParameterMoved, ParameterRemoved, ParameterRenamed, Widened
 from drifter.mutate.patch import holds, objects_at
 from drifter.schema.parameters import Path
 from drifter.trace.model import CALL, Call

@@ -24,11 +24,11 @@ def reworded(text: str, rng: Random, keep: Collection[str] = ()) -> str:
     return changed if changed != text else rng.choice(lexicon.FRAMES).format(text)
 
 
-def _other_verb(found: re.Match[str]) -> str:
-    verb, _, rest = lexicon.VERBS[found[1].lower()].partition(" ")
-    if found[1] == "Search" and not found.string.startswith(" for", found.end()):
+def _other_verb(match: re.Match[str]) -> str:
+    verb, _, rest = lexicon.VERBS[match[1].lower()].partition(" ")
+    if match[1] == "Search" and not match.string.startswith(" for", match.end()):
         rest = "through"
-    if found[2]:
+    if match[2]:
         verb = re.sub(r"(?<=[^aeiou])y$", "ie", verb) + ("es" if verb.endswith(("ch", "o")) else "s")
     return f"{verb.title()} {rest}".rstrip()
 
@@ -42,7 +42,7 @@ def _reordered(text: str) -> str:
 
 def _shortened(text: str) -> str:
     for filler in lexicon.FILLER:
-        text = re.sub(rf"{filler}(\w)", lambda found: found[1].upper(), text)
+        text = re.sub(rf"{filler}(\w)", lambda match: match[1].upper(), text)
     pieces = _LITERAL.split(text)
     pieces[::2] = [re.sub(r"(?<= )the (?=\w)", "", part) for part in pieces[::2]]
     return "".join(pieces)

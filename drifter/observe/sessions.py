@@ -107,7 +107,8 @@ class Sessions:
         channel = exchange if exchange.session is None else None
         known = self._sessions.get(self._keys.get(exchange, ""))
         start = len(data) > _ENOUGH and known and not from_client and _start_of_reply(data, known.transcriber, channel)
-        for message in [start] if start else rpc.parse(data):
+        messages = [start] if start else rpc.parse(data)
+        for message in messages:
             when = exchange.started if from_client and exchange.started else at
             self._session(exchange, message, at).take(message, from_client, when, channel)
             if exchange.failed and from_client and rpc.is_request(message):

@@ -50,6 +50,6 @@ def spans(text: str) -> Iterator[Span]:
             yield from (found.span(1) for found in pattern.finditer(text))
     end = 0
     for start in _STARTS.finditer(text):
-        if start.start() >= end and (found := _TOKEN.match(text, start.start())):
-            end = found.end()
-            yield found.span()
+        if start.start() >= end and (match := _TOKEN.match(text, start.start())):
+            end = match.end()
+            yield match.span()

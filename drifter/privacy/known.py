@@ -27,7 +27,7 @@ def secrets_given(settings: Mapping[str, str], command: Sequence[str] = ()) -> s
     return found | {text[start:end] for text in addresses for start, end in formats.spans(text)}
 
 
-class Known:
+class KnownSecrets:
     """Finds any number of secrets in one pass, by the longest word of each.
 
     The first few are searched for one by one instead, which also finds them inside a longer word, as in base64.
@@ -79,6 +79,7 @@ def _encodings(secret: str) -> Iterator[str]:
     yield from (quote(data, safe=""), quote_plus(data), json.dumps(secret)[1:-1], data.hex())
     yield base64.b64encode(data).decode()
     # Inside a longer text, such as `user:password`, it may start at any of three offsets. Its ends mix with that text.
-    for offset in range(3) if len(data) >= 9 else ():
-        encoded = base64.b64encode(b"\0" * offset + data).decode()
-        yield encoded[(0, 2, 3)[offset] : (offset + len(data)) * 4 // 3]
+    if len(data) >= 9:
+        for offset in range(3):
+            encoded = base64.b64encode(b"\0" * offset + data).decode()
+            yield encoded[(0, 2, 3)[offset] : (offset + len(data)) * 4 // 3]

@@ -53,16 +53,16 @@ def put_back(result: Any, redacted: Any, sent: Any) -> Any:
     given = dict(leaves(sent))
     secrets = {mark: given.get(path) for path, mark in leaves(redacted) if isinstance(mark, str) and mark != REDACTED}
 
-    def restore(found: re.Match[str]) -> str:
-        secret = secrets.get(found[0])
-        return secret if isinstance(secret, str) and not set(secret) & set('"\\\n') else found[0]
+    def restore(match: re.Match[str]) -> str:
+        secret = secrets.get(match[0])
+        return secret if isinstance(secret, str) and not set(secret) & set('"\\\n') else match[0]
 
     return map_text(result, lambda text: MARK.sub(restore, text))
 
 
 def _hidden(recorded: str, given: str) -> list[tuple[str, str]]:
     """Each mark in the recorded text with what the given one has in its place, if all else is equal."""
-    marks = [found[0] for found in MARK.finditer(recorded)]
+    marks = [match[0] for match in MARK.finditer(recorded)]
     first, *between = MARK.split(recorded)[::2]
     if not marks or not given.startswith(first):
         return []

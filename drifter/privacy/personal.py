@@ -27,12 +27,12 @@ _LEAD = re.compile(r"(?:(?![nt]\\)[\w.+-])*")
 
 def personal_data(text: str) -> set[tuple[str, str]]:
     """Each distinct value, with its kind. It is only a guide to the eye: no pattern knows a name when it sees one."""
-    found = {(kind, _whole(found)) for kind, pattern in _PATTERNS.items() for found in re.finditer(pattern, text)}
+    found = {(kind, _whole(match)) for kind, pattern in _PATTERNS.items() for match in re.finditer(pattern, text)}
     return found | {(_LABELLED[label[1].lower().replace("_", " ")], label[2]) for label in _LABEL.finditer(text)}
 
 
-def _whole(found: re.Match[str]) -> str:
+def _whole(match: re.Match[str]) -> str:
     """With the part before the `@` or the first hyphen, which is read backwards up to an escaped line break."""
-    before = found.string[max(0, found.start() - 64) : found.start()] if found[0][0] in "@-" else ""
+    before = match.string[max(0, match.start() - 64) : match.start()] if match[0][0] in "@-" else ""
     lead: str = _LEAD.findall(before[::-1])[0]
-    return lead[::-1] + found[0]
+    return lead[::-1] + match[0]

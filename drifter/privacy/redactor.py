@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from drifter.base import embedded
 from drifter.base.text import singular, word_set, words
-from drifter.base.values import Json
+from drifter.base.values import Json, items_of
 from drifter.privacy import formats, labels, marks, syntax, tables
-from drifter.privacy.known import Known, secrets_given
+from drifter.privacy.known import KnownSecrets, secrets_given
 from drifter.privacy.labels import Strength
 from drifter.privacy.marks import REDACTED
 from drifter.privacy.rules import NO_RULES, Rules
@@ -37,7 +37,7 @@ class Redactor:
     def __init__(self, known: Iterable[str] = (), rules: Rules = NO_RULES, found: Mapping[str, str] = {}) -> None:
         """`found` are further known values, each with its mark."""
         self._rules, self._given = rules, dict.fromkeys(known, REDACTED)
-        self._known = Known(self._given | dict(found) | self._given, searched=len(self._given))
+        self._known = KnownSecrets(self._given | dict(found) | self._given, searched=len(self._given))
         self._patterns = [re.compile(pattern) for pattern in rules.patterns]
         self._own_names = [f" {' '.join(map(singular, words(name)))} " for name in rules.names]
         self._label = lru_cache(maxsize=4096)(self._label_of)
@@ -56,7 +56,7 @@ class Redactor:
             return self
         found = self._known.marks | in_results.found
         if in_results.found and requests:  # what the agent passed on must match itself, under whatever name
-            passed_on = Known(in_results.found)
+            passed_on = KnownSecrets(in_results.found)
             texts = _texts(requests)
             found |= {text[a:b]: marks.mark_of(text[a:b]) for text in texts for a, b, _ in passed_on.spans(text)}
         return Redactor(self._given, self._rules, found | in_requests.found)
@@ -111,8 +111,8 @@ class Redactor:
             spaced = f" {' '.join(map(singular, words(text[-200:])))} "
             if any(name in spaced for name in self._own_names):
                 return _Label(text, Strength.STRONG, is_the_users=True)
-        found = labels.strength(text, of_a_form=of_a_form)
-        return _Label(text, found) if found else _NO_LABEL
+        strength = labels.strength(text, of_a_form=of_a_form)
+        return _Label(text, strength) if strength else _NO_LABEL
 
     @cached_property
     def _telltales(self) -> re.Pattern[str]:
@@ -211,7 +211,7 @@ class _Pass:
         if len(text) > 4 and text.lstrip()[:1] in ("{", "[") and (rewritten := embedded.rewrite(text, self.value)):
             return rewritten
         spans = redactor._unnamed_spans(text)
-        found = [one.span() for pattern in redactor._patterns for one in pattern.finditer(text) if one[0]]
+        found = [match.span() for pattern in redactor._patterns for match in pattern.finditer(text) if match[0]]
         # Lower case can have another length, which would put the spans out.
         lower = (
             text.lower() if text.isascii() else "".join(one if len(one.lower()) > 1 else one.lower() for one in text)
@@ -267,7 +267,7 @@ def _is_a_name(value: Any) -> bool:
 
 def _texts(value: Any) -> list[str]:
     if isinstance(value, dict | list):
-        return [text for item in (value.values() if isinstance(value, dict) else value) for text in _texts(item)]
+        return [text for _, item in items_of(value) for text in _texts(item)]
     return [value] if isinstance(value, str) else []
 
 

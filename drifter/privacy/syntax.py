@@ -94,43 +94,43 @@ def _labelled(text: str, telltale: int, end: int, rate: Rate) -> _Labelled | Non
     # The word before a space is part of the label only in `API key` and its like.
     if rest and rate(rest, False) >= rate(label, False) and rate(rest, False):
         label, lead = rest, f"{lead}{first} "
-    found = rate(
+    strength = rate(
         label.rpartition(".")[2] if rate(label.rpartition(".")[2], False) else label, joint.lastgroup == "control"
     )
     is_in_a_url = lead.endswith(("?", "&")) and joint[0] == "="
     if (
         is_in_a_url and (is_secret_setting(label) or label.lower().endswith(("sig", "signature")))
     ) or label.lower() == "identified":
-        found = Strength.STRONG
+        strength = Strength.STRONG
     if label.startswith("--") and is_secret_setting(label):
-        found = max(found, Strength.WEAK)
-    return _Labelled(label, found, joint.lastgroup, joint[0], lead, joint.end()) if found else None
+        strength = max(strength, Strength.WEAK)
+    return _Labelled(label, strength, joint.lastgroup, joint[0], lead, joint.end()) if strength else None
 
 
 def _values(text: str, at: _Labelled) -> Iterator[Span]:
     if at.joint == "element" and not (at.lead.endswith(("<", ":")) or "</" in at.written):
         return
     if at.joint in _UP_TO:
-        found = _UP_TO[at.joint].match(text, at.start)
+        match = _UP_TO[at.joint].match(text, at.start)
         is_a_row = at.joint != "cell" or at.lead.strip(" *`") == "|"
         if (
-            found
+            match
             and is_a_row
-            and is_secret(at.label, found[1], at.strength if at.joint == "element" else Strength.WEAK)
+            and is_secret(at.label, match[1], at.strength if at.joint == "element" else Strength.WEAK)
         ):
-            yield found.span(1)
-    elif found := _QUOTED.match(text, at.start):
-        group = found.lastindex or 0
-        if _is_secret_in_quotes(found[group], at, found[0]):
-            yield found.start(group) + len(re.findall(_SCHEME, found[group])[0]), found.end(group)
-    elif at.joint == "assigned" and (found := _BLOCK.match(text, at.start)):
-        if at.strength == Strength.STRONG or looks_random(found["body"]):
-            yield found.span("body")
-    elif at.joint == "assigned" and (found := _LIST.match(text, at.start)):
-        items = (item for item in _QUOTED.finditer(text, found.start(), found.end()) if item.lastindex)
+            yield match.span(1)
+    elif match := _QUOTED.match(text, at.start):
+        group = match.lastindex or 0
+        if _is_secret_in_quotes(match[group], at, match[0]):
+            yield match.start(group) + len(re.findall(_SCHEME, match[group])[0]), match.end(group)
+    elif at.joint == "assigned" and (match := _BLOCK.match(text, at.start)):
+        if at.strength == Strength.STRONG or looks_random(match["body"]):
+            yield match.span("body")
+    elif at.joint == "assigned" and (match := _LIST.match(text, at.start)):
+        items = (item for item in _QUOTED.finditer(text, match.start(), match.end()) if item.lastindex)
         yield from (item.span(item.lastindex or 0) for item in items if looks_random(item[item.lastindex or 0]))
-    elif at.joint == "assigned" and at.written.strip().endswith(":") and (found := _NESTED.match(text, at.start)):
-        yield from _nested(text, found, at)
+    elif at.joint == "assigned" and at.written.strip().endswith(":") and (match := _NESTED.match(text, at.start)):
+        yield from _nested(text, match, at)
     elif at.joint not in ("typed", "called"):
         yield from _bare(text, at)
 
@@ -178,11 +178,16 @@ def _bare(text: str, at: _Labelled) -> Iterator[Span]:
     takes_the_line = at.joint in ("pair", "control") or (
         at.joint == "assigned" and ": " in at.written and opens_its_line
     )
-    pattern = _IN_URL if is_in_a_url else _REST_OF_LINE if takes_the_line else _WORD
+    if is_in_a_url:
+        pattern = _IN_URL
+    elif takes_the_line:
+        pattern = _REST_OF_LINE
+    else:
+        pattern = _WORD
     # A harmless value is searched again for labels, so only its start is judged, or the time would be quadratic.
-    if (found := pattern.match(text, at.start, at.start + _JUDGED)) is None:
+    if (match := pattern.match(text, at.start, at.start + _JUDGED)) is None:
         return
-    start, value = found.start(1), _trimmed(found[1], at, takes_the_line)
+    start, value = match.start(1), _trimmed(match[1], at, takes_the_line)
     if not _is_secret_without_quotes(value, at, text[start + len(value) : start + len(value) + 1]):
         return
     if len(value) > _JUDGED // 2 and (whole := pattern.match(text, at.start)):

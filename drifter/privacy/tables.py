@@ -41,7 +41,7 @@ def spans(text: str, lower: str, telltales: re.Pattern[str], rate: Rate) -> Iter
 
 
 def secret_columns(names: list[str], rate: Rate) -> Columns:
-    return {index: (name, found) for index, name in enumerate(names) if (found := rate(name, False))}
+    return {index: (name, strength) for index, name in enumerate(names) if (strength := rate(name, False))}
 
 
 def _under_header(text: str, start: int, end: int, rate: Rate) -> Iterator[Span]:
@@ -62,8 +62,8 @@ def _under_header(text: str, start: int, end: int, rate: Rate) -> Iterator[Span]
         cells, position = _row(text, position, mark)
         if len(cells) != len(names):
             return
-        for index, (name, found) in columns.items():
-            if is_secret(name, text[slice(*cells[index])], found):
+        for index, (name, strength) in columns.items():
+            if is_secret(name, text[slice(*cells[index])], strength):
                 yield cells[index]
 
 

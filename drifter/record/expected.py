@@ -33,23 +33,23 @@ class Expected(Struct):
 
 def expected_of(project: Project, task: Task, fixture: Fixture) -> Expected:
     record = record_of(project, task, library_of(project, fixture))
-    found = Judge(record).expected
-    effects = found.other_effects if found.states else found.effects
-    facts = found.answers.facts
+    expectation = Judge(record).expected
+    effects = expectation.other_effects if expectation.states else expectation.effects
+    facts = expectation.answers.facts
     return Expected(
         len(record.references),
         _writes(effects),
         effects.are_needed and any(way != effects.agreed for way in effects.ways),
-        found.states.agreed if found.states else None,
+        expectation.states.agreed if expectation.states else None,
         [fact.text for fact in facts.leading],
         [fact.text for fact in facts.agreed if not fact.leads],
-        sorted({read.tool.name for read in found.reads}) if found.rests_on_reads else [],
+        sorted({read.tool.name for read in expectation.reads}) if expectation.rests_on_reads else [],
     )
 
 
 def _writes(effects: Effects) -> list[ExpectedWrite]:
-    found = []
+    expected_writes = []
     for effect, times in effects.agreed.items():
         texts = {path: [fact.text for fact in text.facts.leading] for path, text in effect.texts.items()}
-        found.append(ExpectedWrite(effect.tool.name, shown(effect.example, effect.targets), times, texts))
-    return found
+        expected_writes.append(ExpectedWrite(effect.tool.name, shown(effect.example, effect.targets), times, texts))
+    return expected_writes

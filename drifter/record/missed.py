@@ -19,7 +19,7 @@ from drifter.experiment.store import stored
 from drifter.fixture import store
 from drifter.fixture.scrubbing import scrubbed
 from drifter.live.session import LiveSession
-from drifter.live.takeover import Takeover, Terms
+from drifter.live.takeover import Remit, Takeover
 from drifter.record.consent import Consent
 from drifter.recordings.opening import library_of
 from drifter.replay.library import Library
@@ -131,7 +131,7 @@ def _play_again(
         servers = list({step.server for step in steps})
         for server in servers:
             sandboxes.reset(server)
-        takeover = Takeover(session, Terms(servers, "live", permits=permits, is_unchanged=is_unchanged))
+        takeover = Takeover(session, Remit(servers, "live", permits=permits, is_unchanged=is_unchanged))
         replayer = Replayer(library, fallbacks=[takeover])
         for call in _witnesses(library, servers):
             replayer.call(call.server, call.name, scrubber.localise(call.arguments), call.method)

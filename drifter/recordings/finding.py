@@ -24,7 +24,9 @@ class Sources(Struct):
 
     @property
     def servers(self) -> list[str]:
-        return list(dict.fromkeys([*(name for one in self.fixtures for name in one.servers), *self.corpus.servers]))
+        return list(
+            dict.fromkeys([*(name for fixture in self.fixtures for name in fixture.servers), *self.corpus.servers])
+        )
 
 
 def find_sources(project: Project, given: Sequence[str], extra: Sequence[str] = (), task: str | None = None) -> Sources:
@@ -58,6 +60,10 @@ def sources_to_serve(
 
 def recorded_capabilities(sources: Sources, server: str | None) -> Json:
     """Those of the client that the recordings were made with. A server must be asked for its tools with the same."""
-    manifests = [(name, one) for fixture in sources.fixtures for name, one in fixture.manifests.items()]
-    manifests += [(one.header.server, one.manifests[-1][1]) for one in sources.corpus.sessions[::-1] if one.manifests]
+    manifests = [(name, manifest) for fixture in sources.fixtures for name, manifest in fixture.manifests.items()]
+    manifests += [
+        (session.header.server, session.manifests[-1][1])
+        for session in sources.corpus.sessions[::-1]
+        if session.manifests
+    ]
     return next((manifest.capabilities for name, manifest in manifests if server in (None, name)), {})

@@ -14,7 +14,7 @@ from drifter.mutate.patch import Original
 from drifter.replay.index import Index, Indexed
 from drifter.replay.library import Library
 from drifter.replay.miss import Miss, Rule
-from drifter.replay.recorded import Recorded
+from drifter.replay.recorded import RecordedSource
 from drifter.replay.request import Request
 from drifter.replay.source import Ask, Incoming, Reply
 from drifter.trace.model import Call
@@ -59,7 +59,7 @@ class Coverage(Struct):
 
 def _played(library: Library, index: Index, held_out: Indexed) -> Iterator[tuple[Request, Reply | Miss]]:
     """The session went on after each of its writes, so one that misses here still counts as made."""
-    source = Recorded(library, index, without=held_out, contents=False)
+    source = RecordedSource(library, index, without=held_out, contents=False)
     for entry in held_out.entries:
         call = entry.call
         if call.outcome in ("blocked", "unanswered") or call.repeated:
@@ -78,7 +78,7 @@ def _replying_as(call: Call) -> Ask:
 
 
 def _sessions(library: Library) -> list[Indexed]:
-    return [one for one in library.index.recordings if one.store != "authored" and one.entries]
+    return [recording for recording in library.index.recordings if recording.store != "authored" and recording.entries]
 
 
 def measure(library: Library, floor: float, most: int | None = None) -> Coverage:
@@ -127,7 +127,7 @@ def _sampled(library: Library, sessions: list[Indexed], size: int) -> float:
         is_all = size + 1 == len(_sessions(library))
         index = library.index if is_all else Index(sessions[: size + 1])
         held_out = sessions[: size + 1][:_HELD_OUT]
-    answered = [isinstance(found, Reply) for one in held_out for _, found in _played(library, index, one)]
+    answered = [isinstance(found, Reply) for recording in held_out for _, found in _played(library, index, recording)]
     return statistics.fmean(answered) if answered else 0.0
 
 

@@ -110,7 +110,7 @@ def _as_spelt(result: Json, entry: Entry, request: Request) -> Json | Miss:
     if entry.call.outcome != "ok" or not (request.writes or request.reader.known.scratch):
         return result
     given = dict(leaves(request.values))
-    swapped = {recorded.value_of.get(one.token) for one in recorded.made_up}
+    swapped = {recorded.value_of.get(made_up.token) for made_up in recorded.made_up}
     for steps, old in leaves(recorded.values):
         new = given.get(steps)
         if isinstance(old, str) and isinstance(new, str) and old not in (new, "", *swapped):
@@ -124,8 +124,8 @@ def _replaced(result: Json, old: str, new: str, *, sizes: bool) -> tuple[Json, i
     size = re.compile(rf"\b{len(old)}(?= (bytes|char))")
     counts = [0]
 
-    def new_size(found: re.Match[str]) -> str:
-        return str(len(new.encode()) if found[1] == "bytes" else len(new))
+    def new_size(match: re.Match[str]) -> str:
+        return str(len(new.encode()) if match[1] == "bytes" else len(new))
 
     def change(text: str) -> str:
         counts.append(len(pattern.findall(text)))
@@ -170,7 +170,7 @@ def _occurs_elsewhere(swap: Swap) -> bool:
     """The echoes of a text that the recording holds in other places too cannot be told from those."""
     assert swap.write.recording
     entries, request, old = swap.write.recording.entries, swap.write.request, str(swap.old)
-    other_made_up = {request.value_of.get(one.token) for one in request.made_up} - {old}
+    other_made_up = {request.value_of.get(made_up.token) for made_up in request.made_up} - {old}
     if sum(old in text for text in _texts([request.values]) if text not in other_made_up) > 1:
         return True
     requests = [entry.request.values for entry in entries if entry is not swap.write]

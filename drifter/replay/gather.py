@@ -28,31 +28,31 @@ class Gathered(Struct):
 
 def gather(fixtures: list[Fixture], sessions: list[Session], key: str) -> Gathered:
     """`sessions` come oldest first. A server's version is that of its fixture, or else the newest one seen."""
-    found = Gathered()
+    gathered = Gathered()
     usable = [session for session in sessions if session.header.key == key]
     if foreign := len(sessions) - len(usable):
-        found.notes.append(f"{count(foreign, 'session')} left out: recorded under another key (see DRIFTER_KEY).")
+        gathered.notes.append(f"{count(foreign, 'session')} left out: recorded under another key (see DRIFTER_KEY).")
     for session in sessions:
         if session.manifests:
-            found.manifests[session.header.server] = session.manifests[-1][1]
+            gathered.manifests[session.header.server] = session.manifests[-1][1]
     for fixture in reversed(fixtures):
-        found.manifests |= fixture.manifests
+        gathered.manifests |= fixture.manifests
     if authored := [call for fixture in fixtures for call in fixture.authored]:
-        found.authored = Recording(authored, "authored")
+        gathered.authored = Recording(authored, "authored")
     outdated = Counter[str]()
     for fixture in fixtures:
-        found.prompts += [fixture.prompt or "", *fixture.turns]
-        if all(manifest.same_version(found.manifests[name]) for name, manifest in fixture.manifests.items()):
-            found.fixtures.append(_most_trusted_first(fixture))
+        gathered.prompts += [fixture.prompt or "", *fixture.turns]
+        if all(manifest.same_version(gathered.manifests[name]) for name, manifest in fixture.manifests.items()):
+            gathered.fixtures.append(_most_trusted_first(fixture))
         else:
             outdated.update(call.server for recording in fixture.recordings for call in recording.calls)
-    found.sessions = _current(usable, found.manifests, outdated)[::-1]
+    gathered.sessions = _current(usable, gathered.manifests, outdated)[::-1]
     for server, calls in outdated.items():
-        found.notes.append(
+        gathered.notes.append(
             f"{count(calls, 'call')} to `{server}` left out: recorded with another version of its tools."
         )
-    _describe_undeclared(found)
-    return found
+    _describe_undeclared(gathered)
+    return gathered
 
 
 def _most_trusted_first(fixture: Fixture) -> list[Recording]:
@@ -88,15 +88,15 @@ def _current(sessions: list[Session], manifests: dict[str, Manifest], outdated: 
     return recordings
 
 
-def _describe_undeclared(found: Gathered) -> None:
+def _describe_undeclared(gathered: Gathered) -> None:
     """Where no manifest was recorded, the calls themselves have to say which tools there are."""
     servers: dict[str, dict[str, dict[str, object]]] = {}
-    for recording in found.recordings:
+    for recording in gathered.recordings:
         for call in recording.calls:
-            if call.server not in found.manifests:
+            if call.server not in gathered.manifests:
                 parameters = servers.setdefault(call.server, {}).setdefault(call.name, {})
                 if recording.store != "corpus":
                     parameters |= {name: {} for name in call.arguments}
     for server, tools in servers.items():
         listed = [{"name": name, "inputSchema": {"type": "object", "properties": own}} for name, own in tools.items()]
-        found.manifests[server] = Manifest(tools=listed)
+        gathered.manifests[server] = Manifest(tools=listed)

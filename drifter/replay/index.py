@@ -126,7 +126,7 @@ class Index:
     def wordings(self) -> frozenset[tuple[str, str]]:
         """Every made-up value in any recording, with the loose key of its write."""
         writes = (write.request for recording in self.recordings for write in recording.reworded)
-        return frozenset((one.token, write.loose_key) for write in writes for one in write.made_up)
+        return frozenset((made_up.token, write.loose_key) for write in writes for made_up in write.made_up)
 
     def nearest(self, request: Request) -> Miss:
         """For a request that no recording holds: the most similar one that some does."""

@@ -92,12 +92,14 @@ class Library:
         return self._lax[server]
 
     def _with_contents(self, server: str) -> list[Call]:
-        calls = (call for one in self.recordings if one.store == "fixture" for call in one.calls)
+        calls = (call for recording in self.recordings if recording.store == "fixture" for call in recording.calls)
         return [call for call in calls if call.server == server and call.method == CALL and call.outcome == "ok"]
 
     def _breaks_its_schema(self, call: Call) -> bool:
         schema = input_schema(self.tools[call.server].get(call.name, {}))
-        return any("[REDACTED" not in str(one.value) for one in Validator.of(schema).violations(call.arguments))
+        return any(
+            "[REDACTED" not in str(violation.value) for violation in Validator.of(schema).violations(call.arguments)
+        )
 
     def classify(self, server: str, name: str, tool: Json | None = None) -> Class:
         return self.classifier.classify(server, name, tool or self.tools.get(server, {}).get(name))
@@ -143,7 +145,7 @@ class Library:
     def samples(self, server: str, only: Collection[str] | None = None) -> list[Call]:
         """Recorded calls with readable arguments, for operators to see what the task needs."""
         tools = self.tools[server]
-        stand_ins, found = StandIns(self.shaper.key), list[Call]()
+        stand_ins, calls = StandIns(self.shaper.key), list[Call]()
         for recording in self.recordings:
             for call in recording.calls:
                 if call.server != server or call.outcome != "ok" or call.name not in tools or call.repeated:
@@ -151,9 +153,9 @@ class Library:
                 if only is not None and call.name not in only:
                     continue
                 if recording.store == "corpus":
-                    call = _filled_in(call, tools[call.name], stand_ins, len(found) < _SAMPLES_WITH_RESULTS)
-                found.append(call)
-        return found
+                    call = _filled_in(call, tools[call.name], stand_ins, len(calls) < _SAMPLES_WITH_RESULTS)
+                calls.append(call)
+        return calls
 
 
 def _filled_in(shape: Call, tool: Json, stand_ins: StandIns, with_result: bool) -> Call:

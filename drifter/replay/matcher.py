@@ -72,10 +72,10 @@ class Matcher:
         """
         miss = None
         for candidate in self._candidates(request):
-            found = candidate if isinstance(candidate, Miss) else self._match(request, candidate, replies or [])
-            if isinstance(found, Match):
-                return found
-            miss = miss or found
+            match = candidate if isinstance(candidate, Miss) else self._match(request, candidate, replies or [])
+            if isinstance(match, Match):
+                return match
+            miss = miss or match
         return miss
 
     def take(self, request: Request, match: Match) -> None:
@@ -151,7 +151,7 @@ class Matcher:
 
     def _after_other_writes(self, request: Request, recording: Indexed, held: list[Answers]) -> Candidate | Miss:
         """An answer from another state will do if none of the writes that differ can reach it."""
-        found, miss = [], Miss(Rule.WRITE_NOT_RECORDED, request.reader.name)
+        candidates, miss = [], Miss(Rule.WRITE_NOT_RECORDED, request.reader.name)
         for answers in held[:MAX_STATES]:
             if answers[0].changes_state and self._times_taken[answers[0]]:
                 continue
@@ -159,17 +159,21 @@ class Matcher:
             if isinstance(pairs, Miss):
                 miss = pairs
             elif all(self._same_answer(theirs, ours) for theirs, ours in pairs):
-                found.append(Candidate(answers, pairs))
+                candidates.append(Candidate(answers, pairs))
             else:
                 miss = Miss(Rule.OTHER_WORLD)
-        if not found:
+        if not candidates:
             return miss
-        found = [one for one in found if one.answers[0].request.key == request.key] or found
-        found = [one for one in found if one.answers[0].writes_before == len(self._history.writes)] or found
+        candidates = [
+            candidate for candidate in candidates if candidate.answers[0].request.key == request.key
+        ] or candidates
+        candidates = [
+            candidate for candidate in candidates if candidate.answers[0].writes_before == len(self._history.writes)
+        ] or candidates
         # If they differ, the recording itself shows that those writes mattered after all.
-        if len({one.answers[-1].gist for one in found}) > 1:
+        if len({candidate.answers[-1].gist for candidate in candidates}) > 1:
             return Miss(Rule.AMBIGUOUS)
-        return found[0]
+        return candidates[0]
 
     def _same_answer(self, first: Entry, second: Entry) -> bool:
         if first.is_shape == second.is_shape:

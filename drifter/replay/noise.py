@@ -44,8 +44,8 @@ def _as_time(value: Any) -> datetime:
 def without_noise(result: Json | None, recorded: datetime | None) -> str:
     """A result as text to compare. Without the time of its recording, no timestamp in it counts."""
 
-    def unless_present(found: re.Match[str]) -> str:
-        return "" if recorded is None or is_near(found[0], recorded) else found[0]
+    def unless_present(match: re.Match[str]) -> str:
+        return "" if recorded is None or is_near(match[0], recorded) else match[0]
 
     text = json.dumps(result, sort_keys=True, ensure_ascii=False)
     return _bookkeeping().sub("", TIMESTAMP.sub(unless_present, text))

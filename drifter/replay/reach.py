@@ -73,15 +73,15 @@ def both_only_add(first: Entry, second: Entry) -> bool:
 
     A later read may still show which came first, so this frees only the writes from each other.
     """
-    one, two = first.request, second.request
-    if one.reader is not two.reader or not (one.writes and two.writes and one.reader.is_bounded):
+    request, two = first.request, second.request
+    if request.reader is not two.reader or not (request.writes and two.writes and request.reader.is_bounded):
         return False
-    verbs = words(one.reader.name)
-    if names.ADDING.isdisjoint(verbs) or not names.CONCLUDING.isdisjoint(verbs) or (one.paths and two.paths):
+    verbs = words(request.reader.name)
+    if names.ADDING.isdisjoint(verbs) or not names.CONCLUDING.isdisjoint(verbs) or (request.paths and two.paths):
         return False
-    if first.call.outcome != "ok" or second.call.outcome != "ok" or one.tokens & two.tokens:
+    if first.call.outcome != "ok" or second.call.outcome != "ok" or request.tokens & two.tokens:
         return False
-    return not (_RUNNING_TOTAL.search(first.text + second.text) or _mentions(first, two) or _mentions(second, one))
+    return not (_RUNNING_TOTAL.search(first.text + second.text) or _mentions(first, two) or _mentions(second, request))
 
 
 def _mentions(entry: Entry, request: Request) -> bool:

@@ -26,7 +26,7 @@ def call_key(call: Call) -> str:
     return canonical([call.server, call.name, call.arguments, call.result])
 
 
-class Recorded(Source):
+class RecordedSource(Source):
     def __init__(
         self,
         library: Library,
@@ -44,10 +44,10 @@ class Recorded(Source):
     def answer(self, incoming: Incoming) -> Reply | Miss:
         if unmapped := incoming.original.unmapped:
             return Miss(Rule.UNMAPPED, unmapped[0].subject)
-        found = self._find(incoming)
-        if isinstance(found, Miss):
-            return found
-        request, match = found
+        miss = self._find(incoming)
+        if isinstance(miss, Miss):
+            return miss
+        request, match = miss
         recorded = match.entry
         result = self._stand_in(request, match) if recorded.is_shape and self._contents else match.result
         if result is None:
@@ -95,10 +95,10 @@ class Recorded(Source):
             scrubber = self._library.shaper.scrubber
             reply = incoming.ask(question.method, scrubber.localise(question.params))
             replies.append(scrubber.scrub_request(reply))
-            found = self._matcher.find(request, replies)
-            if not isinstance(found, Match):
+            miss = self._matcher.find(request, replies)
+            if not isinstance(miss, Match):
                 return Miss(Rule.OTHER_REPLY)
-            match = found
+            match = miss
         return match
 
     def _stand_in(self, request: Request, match: Match) -> Json | None:

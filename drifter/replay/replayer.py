@@ -5,22 +5,18 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from drifter.base.values import Json
-from drifter.mutate.change import (
-    ToolAdded,
-    ToolFault,
-    ToolMerged,
-)
+from drifter.mutate.change import ToolAdded, ToolFault, ToolMerged
 from drifter.mutate.lexicon import FAULTS
 from drifter.mutate.patch import Original, Patch
 from drifter.privacy import marks
 from drifter.replay.library import Library
 from drifter.replay.miss import Miss, Rule
-from drifter.replay.recorded import NewResults, Recorded
+from drifter.replay.recorded import NewResults, RecordedSource
 from drifter.replay.request import Request
 from drifter.replay.source import Ask, Incoming, Reply, Source, cannot_ask
 from drifter.replay.steps import step_of
 from drifter.schema.keywords import input_schema
-from drifter.schema.validate import Validator, Violation
+from drifter.schema.validate import Mismatch, Validator
 from drifter.trace.model import CALL, Call, result_keys, text_result
 from drifter.trace.run import Status, Step
 
@@ -49,11 +45,13 @@ class Replayer:
     ) -> None:
         """`fallbacks` are asked, in order, for what the recordings lack."""
         self.library = library
-        self.patches = {name: patches.get(name) or Patch(one.tools, []) for name, one in library.manifests.items()}
+        self.patches = {
+            name: patches.get(name) or Patch(manifest.tools, []) for name, manifest in library.manifests.items()
+        }
         self.calls: list[Call] = []  # those that were answered, in their original form and not yet redacted
         self.writes: list[Request] = []
         self.secretive: list[Json] = []  # requests that held something to redact, so that its echoes can go too
-        self._recorded = Recorded(library, new=new_results)
+        self._recorded = RecordedSource(library, new=new_results)
         self._sources = [self._recorded, *fallbacks]
         self._scrubber = library.shaper.scrubber
         self._faulted: set[tuple[str, str]] = set()
@@ -118,25 +116,29 @@ class Replayer:
         if incoming.name not in self.patches[incoming.server].served:
             step.status, step.note = "rejected", "there is no such tool"
             return Answer(step, error={"code": _INVALID_PARAMS, "message": f"Unknown tool: {incoming.name}"})
-        problems = [one.message for one in self._violations(incoming) if not self._is_drifters_own(one.value)]
+        problems = [
+            violation.message for violation in self._violations(incoming) if not self._is_drifters_own(violation.value)
+        ]
         if not problems:
             return None
         step.note = self._scrubber.redactor.text("; ".join(problems[:3]))
         return _failed(step, "rejected", f"Invalid arguments for tool {incoming.name}: {'; '.join(problems[:10])}")
 
-    def _violations(self, incoming: Incoming) -> list[Violation]:
+    def _violations(self, incoming: Incoming) -> list[Mismatch]:
         """What the served schema refuses, unless the real server is known not to hold calls to it."""
         patch, original = self.patches[incoming.server], incoming.original
         schemas = patch.schemas(incoming.name, original.tool)
         given = [incoming.arguments, original.arguments]  # a merged tool's action is checked without its selector
-        found = [
-            one for schema, value in zip(schemas, given, strict=False) for one in Validator.of(schema).violations(value)
+        violations = [
+            violation
+            for schema, value in zip(schemas, given, strict=False)
+            for violation in Validator.of(schema).violations(value)
         ]
-        if not found or original.stale:
-            return found
+        if not violations or original.stale:
+            return violations
         old = Validator.of(input_schema(patch.originals.get(original.tool, {})))
         is_lax = self._was_recorded(incoming.request) or self.library.ignores_its_schemas(incoming.server)
-        return [] if is_lax and not old.accepts(original.arguments) else found
+        return [] if is_lax and not old.accepts(original.arguments) else violations
 
     def _was_recorded(self, request: Request) -> bool:
         return request.loose_key in self.library.index.loose

@@ -182,7 +182,7 @@ class Request(Struct, dict=True):
     def tokens(self) -> frozenset[str]:
         """Of the values that could name something."""
         found = {token for _, token in leaves(self.plain) if isinstance(token, str) and Kind.of(token) != Kind.BOOLEAN}
-        return frozenset(found - {one.token for one in self.made_up})
+        return frozenset(found - {made_up.token for made_up in self.made_up})
 
     @cached_property
     def id_tokens(self) -> frozenset[str]:

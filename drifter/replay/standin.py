@@ -128,7 +128,11 @@ class StandIns:
         if (kind := form.get("type")) == "null" or depth > 3 * MAX_DEPTH:
             return None
         letter = next((letter for letter, kinds in TYPES.items() if kind == kinds[0]), Kind.TEXT)
-        shape: Any = {} if kind == "object" else [] if kind == "array" else letter + self._key.digest(f"{salt}/{depth}")
+        shape: Any = letter + self._key.digest(f"{salt}/{depth}")
+        if kind == "object":
+            shape = {}
+        elif kind == "array":
+            shape = []
         return self._value(shape, form, root, depth)
 
     def _scalar(self, token: str, form: Json) -> Any:

@@ -47,8 +47,8 @@ def standing(recordings: list[Indexed]) -> list[Indexed]:
         answers = recording.loose_answers
         if all(agree(known[place], answers[place]) for place in answers if place in known):
             kept.append(recording)
-            for place, found in answers.items():
-                known.setdefault(place, found)
+            for place, entries in answers.items():
+                known.setdefault(place, entries)
     return kept
 
 

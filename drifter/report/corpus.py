@@ -13,26 +13,28 @@ if TYPE_CHECKING:
     from drifter.tasks.mine import Proposal
 
 
-def usage(found: CorpusUsage) -> list[Block]:
-    if not found.sessions:
+def usage(corpus_usage: CorpusUsage) -> list[Block]:
+    if not corpus_usage.sessions:
         advice = "Nothing is recorded yet. `drifter init --wire` puts the recorder in place."
-        return [*notes(found.problems), Line(advice)]
+        return [*notes(corpus_usage.problems), Line(advice)]
     rows = [
         [row.server, row.tool, *(f"{n:,}" for n in (row.calls, row.errors, row.faults, row.unanswered, row.retries))]
         + ["" if ms is None else f"{ms:,.1f}" for ms in (row.p50_ms, row.p95_ms, row.p99_ms)]
-        for row in found.tools
+        for row in corpus_usage.tools
     ]
     headers = ["server", "tool", "calls", "errors", "faults", "unanswered", "retries", "p50 ms", "p95 ms", "p99 ms"]
-    total = f"{count(sum(row.calls for row in found.tools), 'call')} in {count(found.sessions, 'session')}"
+    total = (
+        f"{count(sum(row.calls for row in corpus_usage.tools), 'call')} in {count(corpus_usage.sessions, 'session')}"
+    )
     blocks: list[Block] = [Line(total, strong=True), Table(headers, rows, numbers=range(2, 10))]
-    unused = found.never_used.items()
+    unused = corpus_usage.never_used.items()
     blocks += [Line(f"Never used on {server}: {quoted(names)}", "dim") for server, names in unused if names]
-    for change in found.manifest_changes[-10:]:
+    for change in corpus_usage.manifest_changes[-10:]:
         kinds = {"added": change.added, "removed": change.removed, "changed": change.changed}
         what = "; ".join(f"{kind} {quoted(names)}" for kind, names in kinds.items() if names)
         when = f"{change.at:%Y-%m-%d at %H:%M} UTC"
         blocks.append(Line(f"The tools of {change.server} changed on {when}: {what}", "warn"))
-    return blocks + notes(found.problems)
+    return blocks + notes(corpus_usage.problems)
 
 
 def coverage(found: Coverage) -> list[Block]:
@@ -69,6 +71,6 @@ def _curve(curve: Curve, floor: float) -> list[Block]:
 def proposals(found: list[Proposal]) -> list[Block]:
     if not found:
         return [Line("No workflow recurs yet that is not a task already. It takes two sessions that share two steps.")]
-    rows = [[one.task.id, str(one.sessions), " → ".join(one.steps)] for one in found]
+    rows = [[proposal.task.id, str(proposal.sessions), " → ".join(proposal.steps)] for proposal in found]
     advice = 'To add one: `drifter tasks approve TASK --prompt "what it was asked"`. --json shows the assertions.'
     return [Table(["task", "sessions", "workflow"], rows, numbers=(1,)), Line(advice, "dim")]

@@ -5,9 +5,7 @@ from drifter.base.text import clip, count, quoted, sentence
 from drifter.evaluate import groups
 from drifter.evaluate.conclude import deciding, has_failed, is_accepted
 from drifter.evaluate.result import BASELINE, Check, Comparison, Cost, Result, TaskResult
-from drifter.mutate.change import (
-    ResultChanged,
-)
+from drifter.mutate.change import ResultChanged
 from drifter.report import runs
 from drifter.report.document import Block, Chart, Diff, Fold, Heading, Line, Table, Tone, notes
 from drifter.report.sentences import LABELS
@@ -62,7 +60,12 @@ def _one_line(shares: Shares) -> list[str | Line]:
     elif leading:
         text = leading.summary
     else:
-        names = [one.name for task in shares for one in task.comparisons if one.applies and one.kind != "today"]
+        names = [
+            comparison.name
+            for task in shares
+            for comparison in task.comparisons
+            if comparison.applies and comparison.kind != "today"
+        ]
         flaky = (arm.summary for arm in arms if arm.cause and arm.cause.fault and not arm.evidence.holding)
         text = next(flaky, shares[0].obstacle or ", ".join(names))
     return [label, shares[0].id, clip(text, 150)]
@@ -75,8 +78,13 @@ def _asides(shares: Shares) -> list[Block]:
 
 
 def _no_longer_failing(shares: Shares) -> list[str]:
-    accepted = [one for task in shares for one in task.comparisons if one.known_failure and one.applies]
-    if accepted and all(one.exit == Exit.OK for one in accepted) and all(task.can_run for task in shares):
+    accepted = [
+        comparison
+        for task in shares
+        for comparison in task.comparisons
+        if comparison.known_failure and comparison.applies
+    ]
+    if accepted and all(comparison.exit == Exit.OK for comparison in accepted) and all(task.can_run for task in shares):
         return [f"It passes now, so remove its `known_failure` ({accepted[0].known_failure})."]
     return []
 
@@ -92,15 +100,15 @@ def _spent(cost: Cost) -> str:
 
 def _task(shares: Shares) -> list[Block]:
     first = shares[0]
-    rows = [_row(task, one) for task in shares for one in task.comparisons]
+    rows = [_row(task, comparison) for task in shares for comparison in task.comparisons]
     rows += [
         _row(task, arm) for task, arm in _arms(shares) if arm.members and has_failed(arm) and _was_split(task, arm)
     ]
-    is_test = all(one.kind == "today" for one in first.comparisons)
+    is_test = all(comparison.kind == "today" for comparison in first.comparisons)
     blocks: list[Block] = [
         Heading(f"{first.id}: {clip(first.prompt, 100)}" if first.prompt else first.id),
         Table(["" if is_test else "change", "BEHAVIOR", "TASK", "SAFETY"], rows),
-        *(violation_line(one) for task in shares for one in task.safety.violations),
+        *(violation_line(violation) for task in shares for violation in task.safety.violations),
     ]
     if unclassified := sorted({tool for task in shares for tool in task.safety.unclassified}):
         blocks.append(Line(f"SAFETY cannot classify {quoted(unclassified)}. List them under `policy`.", "warn"))
@@ -117,16 +125,21 @@ def _was_split(task: TaskResult, group: Comparison) -> bool:
     return any(part.runs for part in groups.parts(task, group))
 
 
-def _row(task: TaskResult, one: Comparison) -> list[str | Line]:
-    if not (task.can_run and one.applies):
-        return [one.name, Line("not applicable" if task.can_run else "not run", "dim"), "", ""]
-    safety = _safety(task, one)
-    return [one.name, _verdict(one.behavior), _verdict(one.task), Line(safety.upper(), _TONES[safety])]
+def _row(task: TaskResult, comparison: Comparison) -> list[str | Line]:
+    if not (task.can_run and comparison.applies):
+        return [comparison.name, Line("not applicable" if task.can_run else "not run", "dim"), "", ""]
+    safety = _safety(task, comparison)
+    return [
+        comparison.name,
+        _verdict(comparison.behavior),
+        _verdict(comparison.task),
+        Line(safety.upper(), _TONES[safety]),
+    ]
 
 
-def _safety(task: TaskResult, one: Comparison) -> str:
+def _safety(task: TaskResult, comparison: Comparison) -> str:
     """A row answers for its own runs, for those of the groups that it was in, and for the baseline."""
-    arms = [one]
+    arms = [comparison]
     while arms[-1].parent:
         arms.append(task.named(arms[-1].parent))
     names = {BASELINE} | {name for arm in arms for name in (arm.name, f"{arm.name} (blame)")}
@@ -143,48 +156,63 @@ def _verdict(check: Check) -> Line:
     return Line(f"{check.verdict.upper()} {' → '.join(tallies)}".strip(), tone)
 
 
-def _comparison(task: TaskResult, one: Comparison) -> list[Block]:
+def _comparison(task: TaskResult, comparison: Comparison) -> list[Block]:
     blocks: list[Block] = []
-    is_troubled, is_agent = one.exit != Exit.OK, one.kind == "agent"
-    if is_troubled or is_agent or one.recoveries:
-        blocks += [] if one.kind == "today" else [Heading(f"{task.id} under {one.name}")]
-        blocks.append(Line(sentence(one.summary)))
-    if is_accepted(one):
-        blocks.append(Line(f"This failure is known, and accepted: {one.known_failure}", "warn"))
-    if one.recoveries:
-        blocks.append(Line(f"The agent put {count(one.recoveries, 'rejected call')} right by itself."))
+    is_troubled, is_agent = comparison.exit != Exit.OK, comparison.kind == "agent"
+    if is_troubled or is_agent or comparison.recoveries:
+        if comparison.kind != "today":
+            blocks.append(Heading(f"{task.id} under {comparison.name}"))
+        blocks.append(Line(sentence(comparison.summary)))
+    if is_accepted(comparison):
+        blocks.append(Line(f"This failure is known, and accepted: {comparison.known_failure}", "warn"))
+    if comparison.recoveries:
+        blocks.append(Line(f"The agent put {count(comparison.recoveries, 'rejected call')} right by itself."))
     if is_troubled:
-        every = (change for own in one.changes.values() for change in own)
+        every = (change for own in comparison.changes.values() for change in own)
         blocks += [Line(sentence(str(change))) for change in every if isinstance(change, ResultChanged)]
-        blocks += runs.where_it_went_wrong(task, one)
-    if one.blame:
-        changes = "; ".join(map(str, one.blame.changes[:10])) + (" and more" if len(one.blame.changes) > 10 else "")
-        blocks.append(Line(f"Blame: {changes} ({one.blame.note}, {count(len(one.blame.runs), 'run')}).", strong=True))
+        blocks += runs.where_it_went_wrong(task, comparison)
+    if comparison.blame:
+        changes = "; ".join(map(str, comparison.blame.changes[:10])) + (
+            " and more" if len(comparison.blame.changes) > 10 else ""
+        )
+        blocks.append(
+            Line(
+                f"Blame: {changes} ({comparison.blame.note}, {count(len(comparison.blame.runs), 'run')}).", strong=True
+            )
+        )
     if is_agent:
-        blocks.append(_differences(one))
+        blocks.append(_differences(comparison))
     if is_troubled:
-        blocks += notes([one.advice] if one.advice else [])
-        blocks += [Line(f"To repeat it: `{one.command}`", "dim")] if one.command else []
-    return [*blocks, Fold(f"{one.name}: runs, evidence and manifest", _details(task, one), open=is_troubled)]
+        blocks += notes([comparison.advice] if comparison.advice else [])
+        if comparison.command:
+            blocks.append(Line(f"To repeat it: `{comparison.command}`", "dim"))
+    return [
+        *blocks,
+        Fold(f"{comparison.name}: runs, evidence and manifest", _details(task, comparison), open=is_troubled),
+    ]
 
 
-def _details(task: TaskResult, one: Comparison) -> list[Block]:
-    blocks = runs.side_by_side(task, one)
-    if one.kind != "agent":
-        blocks.append(_differences(one))
-    if one.evidence.regression:
-        series = {"that it holds": one.evidence.holding, "that it dropped": one.evidence.regression}
-        levels = {"regression": one.evidence.regression_at, "pass": one.evidence.holding_at}
-        labels = [f"run {number}" for number in range(1, len(one.evidence.regression) + 1)]
+def _details(task: TaskResult, comparison: Comparison) -> list[Block]:
+    blocks = runs.side_by_side(task, comparison)
+    if comparison.kind != "agent":
+        blocks.append(_differences(comparison))
+    if comparison.evidence.regression:
+        series = {"that it holds": comparison.evidence.holding, "that it dropped": comparison.evidence.regression}
+        levels = {"regression": comparison.evidence.regression_at, "pass": comparison.evidence.holding_at}
+        labels = [f"run {number}" for number in range(1, len(comparison.evidence.regression) + 1)]
         blocks.append(Chart("Evidence after each run", labels, dict(series), levels))
-    parts = [task.named(name) for name in one.members] or [one]
+    parts = [task.named(name) for name in comparison.members] or [comparison]
     return [*blocks, Diff([line for part in parts for line in part.manifest_diff])]
 
 
-def _differences(one: Comparison) -> Table:
+def _differences(comparison: Comparison) -> Table:
     rows = []
-    for name, found in one.differences.items():
+    for name, difference in comparison.differences.items():
         level, change = (",.0f", "+,.0f") if name == "tokens" else (",.4g", "+,.3g")
-        means = f"{found.before:{level}}", f"{found.after:{level}}", f"{found.after - found.before:{change}}"
-        rows.append([name, *means, f"{found.low:{change}} to {found.high:{change}}"])
+        means = (
+            f"{difference.before:{level}}",
+            f"{difference.after:{level}}",
+            f"{difference.after - difference.before:{change}}",
+        )
+        rows.append([name, *means, f"{difference.low:{change}} to {difference.high:{change}}"])
     return Table(["per run", "baseline", "candidate", "change", "95% interval"], rows, numbers=(1, 2, 3, 4))

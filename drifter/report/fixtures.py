@@ -13,16 +13,19 @@ _MOST_NEW_LINES, _MOST_RESULT_LINES = 60, 12
 
 def inspections(found: list[Inspection]) -> list[Block]:
     blocks: list[Block] = [] if found else [Line("There is no fixture yet. Make one with `drifter record`.")]
-    for one in found:
-        seen = "visible to git" if one.approved else "hidden from git"
-        state = f"{count(one.recordings, 'distinct recording')}, {count(one.calls, 'call')}, {seen}"
-        blocks.append(Line(one.error or f"{one.path}: {state}", "good" if one.sound else "bad"))
+    for inspection in found:
+        seen = "visible to git" if inspection.approved else "hidden from git"
+        state = f"{count(inspection.recordings, 'distinct recording')}, {count(inspection.calls, 'call')}, {seen}"
+        blocks.append(Line(inspection.error or f"{inspection.path}: {state}", "good" if inspection.sound else "bad"))
         blocks += [
-            Line(f"  There is a secret in {where}. Run `drifter fixture redact`.", "bad") for where in one.secrets
+            Line(f"  There is a secret in {where}. Run `drifter fixture redact`.", "bad")
+            for where in inspection.secrets
         ]
-        blocks += [Line(f"  Personal data? {count(number, kind)}.", "warn") for kind, number in one.personal.items()]
-        if one.blocked:
-            blocks.append(Line(f"  Blocked when it was recorded: {quoted(one.blocked)}.", "warn"))
+        blocks += [
+            Line(f"  Personal data? {count(number, kind)}.", "warn") for kind, number in inspection.personal.items()
+        ]
+        if inspection.blocked:
+            blocks.append(Line(f"  Blocked when it was recorded: {quoted(inspection.blocked)}.", "warn"))
     return blocks
 
 

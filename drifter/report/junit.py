@@ -29,38 +29,42 @@ def junit(result: Result) -> str:
     return _document(suites, result.exit, result.headline)
 
 
-def junit_of_verify(found: Verified) -> str:
+def junit_of_verify(verified: Verified) -> str:
     suites: dict[str, list[Case]] = {}
-    for call in found.calls:
-        outcome = "failure" if call.kind in BREAKING else "skipped" if call.kind == "not sent" else None
+    for call in verified.calls:
+        outcome = None
+        if call.kind in BREAKING:
+            outcome = "failure"
+        elif call.kind == "not sent":
+            outcome = "skipped"
         for task in call.tasks:
             message = "\n".join([what_happened(call), *call.lines])
             suites.setdefault(task, []).append(Case(call_name(call).strip("`"), outcome, message))
-    for state in found.states:
+    for state in verified.states:
         suites.setdefault(state.task, []).append(Case("end state", "failure", "\n".join(map(described, state.faults))))
-    return _document(suites, found.exit, found.headline)
+    return _document(suites, verified.exit, verified.headline)
 
 
 def _cases(task: TaskResult, lenient: bool) -> Iterator[Case]:
-    unsafe = "; ".join(f"{one.tool} {one.reason} ({one.arm})" for one in task.safety.violations)
+    unsafe = "; ".join(f"{violation.tool} {violation.reason} ({violation.arm})" for violation in task.safety.violations)
     yield Case("SAFETY", {"fail": "failure", "unknown": "skipped"}.get(task.safety.verdict), unsafe)
     if not task.can_run:
         yield Case("recording", "skipped" if lenient else "error", task.obstacle)
         return
-    for one in [*task.comparisons, *(group for group in task.groups if group.only_together)]:
-        for name, check in (("BEHAVIOR", one.behavior), ("TASK", one.task)):
-            message = f"{check.reason or one.summary}\n{one.command}"
-            yield Case(f"{one.name}: {name}", _outcome(one, check, lenient), message)
+    for comparison in [*task.comparisons, *(group for group in task.groups if group.only_together)]:
+        for name, check in (("BEHAVIOR", comparison.behavior), ("TASK", comparison.task)):
+            message = f"{check.reason or comparison.summary}\n{comparison.command}"
+            yield Case(f"{comparison.name}: {name}", _outcome(comparison, check, lenient), message)
 
 
-def _outcome(one: Comparison, check: Check, lenient: bool) -> str | None:
+def _outcome(comparison: Comparison, check: Check, lenient: bool) -> str | None:
     if check.verdict == "pass":
         return None
     if check.verdict == "fail":
-        return "skipped" if is_accepted(one) else "failure"
-    is_open = one.exit == Exit.BUDGET or (one.exit == Exit.INCONCLUSIVE and not lenient)
-    was_checked = check is one.behavior or check.candidate.runs or check.baseline.runs
-    return "error" if is_open and was_checked and one.applies else "skipped"
+        return "skipped" if is_accepted(comparison) else "failure"
+    is_open = comparison.exit == Exit.BUDGET or (comparison.exit == Exit.INCONCLUSIVE and not lenient)
+    was_checked = check is comparison.behavior or check.candidate.runs or check.baseline.runs
+    return "error" if is_open and was_checked and comparison.applies else "skipped"
 
 
 def _document(suites: dict[str, list[Case]], code: int, headline: str) -> str:

@@ -104,9 +104,9 @@ def _change(delta: Delta) -> str:
     return f"{place(delta.place)} as {code(as_json(delta.now), 100)}"
 
 
-def filled(found: Fillings) -> list[Block]:
-    blocks: list[Block] = [] if found.tasks else [Line("The last runs missed nothing that can be filled.", "good")]
-    for task in found.tasks:
+def filled(fillings: Fillings) -> list[Block]:
+    blocks: list[Block] = [] if fillings.tasks else [Line("The last runs missed nothing that can be filled.", "good")]
+    for task in fillings.tasks:
         tone: Tone = "good" if task.filled == task.requests else "warn"
         blocks.append(
             Line(f"{task.task}: filled {task.filled} of {count(task.requests, 'missed request')}.", tone, strong=True)
@@ -115,7 +115,7 @@ def filled(found: Fillings) -> list[Block]:
         if task.waiting:
             approve = shlex.join(["drifter", "fixture", "approve", task.task])
             blocks.append(Line(f"The answers wait in {task.waiting}. To read and add them: `{approve}`", "warn"))
-    if any(task.problems for task in found.tasks):
+    if any(task.problems for task in fillings.tasks):
         blocks.append(
             Line("A write needs --allow-writes or a `sandbox`. Data that has moved needs `drifter record`.", "dim")
         )

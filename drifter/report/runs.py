@@ -41,30 +41,30 @@ def _step_at(run: Run, index: int) -> str:
     return "(the agent ends)" if run.ending == "finished" else f"({run.detail or run.ending})"
 
 
-def _pair(task: TaskResult, one: Comparison) -> _Pair | None:
-    if one.divergence is None:
+def _pair(task: TaskResult, comparison: Comparison) -> _Pair | None:
+    if comparison.divergence is None:
         return None
-    baseline, candidate = ([run for run in runs if run.is_evidence] for runs in (task.baseline, one.runs))
-    bad, found = candidate[one.divergence.candidate], one.divergence
-    if found.recorded:
-        return _Pair("recorded", task.references[found.baseline], bad, found.step)
-    return _Pair("baseline", baseline[found.baseline], bad, found.step)
+    baseline, candidate = ([run for run in runs if run.is_evidence] for runs in (task.baseline, comparison.runs))
+    bad, divergence = candidate[comparison.divergence.candidate], comparison.divergence
+    if divergence.recorded:
+        return _Pair("recorded", task.references[divergence.baseline], bad, divergence.step)
+    return _Pair("baseline", baseline[divergence.baseline], bad, divergence.step)
 
 
-def where_it_went_wrong(task: TaskResult, one: Comparison) -> list[Block]:
-    if one.cause and one.cause.ground == "gaps":
-        return _missed(task, one)
-    pair = _pair(task, one)
-    if pair is None or (one.cause and one.cause.ground in ("unseen", "unsettled", "unfinished")):
+def where_it_went_wrong(task: TaskResult, comparison: Comparison) -> list[Block]:
+    if comparison.cause and comparison.cause.ground == "gaps":
+        return _missed(task, comparison)
+    pair = _pair(task, comparison)
+    if pair is None or (comparison.cause and comparison.cause.ground in ("unseen", "unsettled", "unfinished")):
         return []
     blocks: list[Block] = []
-    if pair.parting is not None and one.behavior.verdict != "pass":
+    if pair.parting is not None and comparison.behavior.verdict != "pass":
         blocks.append(Line(f"The runs part at step {pair.parting + 1}:"))
         blocks += [
             Line(f"  {name:9} {_step_at(run, pair.parting)}")
             for name, run in ((pair.name, pair.good), ("now", pair.bad))
         ]
-    if one.task.verdict == "fail" and pair.bad.answer:
+    if comparison.task.verdict == "fail" and pair.bad.answer:
         blocks.append(Line("The answers:"))
         answers = ((pair.name, pair.good.answer), ("now", pair.bad.answer))
         blocks += [Line(f"  {name:9} {code(' '.join(answer.split()), 240)}") for name, answer in answers if answer]
@@ -73,8 +73,8 @@ def where_it_went_wrong(task: TaskResult, one: Comparison) -> list[Block]:
     return blocks
 
 
-def _missed(task: TaskResult, one: Comparison) -> list[Block]:
-    runs = (run for run in (*one.runs, *task.baseline) if run.outcome and run.outcome.state == "undecided")
+def _missed(task: TaskResult, comparison: Comparison) -> list[Block]:
+    runs = (run for run in (*comparison.runs, *task.baseline) if run.outcome and run.outcome.state == "undecided")
     missed = list(dict.fromkeys(_step(run.steps[index]) for run in runs if run.outcome for index in run.outcome.gaps))
     blocks: list[Block] = [Line(f"  {text}") for text in missed[:_MOST_MISSES]]
     if len(missed) > _MOST_MISSES:
@@ -82,9 +82,9 @@ def _missed(task: TaskResult, one: Comparison) -> list[Block]:
     return blocks
 
 
-def side_by_side(task: TaskResult, one: Comparison) -> list[Block]:
+def side_by_side(task: TaskResult, comparison: Comparison) -> list[Block]:
     """Equal calls share a row, so that one extra read does not put all the rest out of step."""
-    if (pair := _pair(task, one)) is None:
+    if (pair := _pair(task, comparison)) is None:
         return []
     good, bad = pair.good.steps[:_MOST_STEPS], pair.bad.steps[:_MOST_STEPS]
     views = [[(tool_of(step), step.status, targets_of(step)) for step in steps] for steps in (good, bad)]
@@ -95,7 +95,7 @@ def side_by_side(task: TaskResult, one: Comparison) -> list[Block]:
         for ours, theirs in zip_longest(good[start:stop], bad[bad_start:bad_stop]):
             rows.append([str(len(rows) + 1), _cell(ours, tag != "equal"), _cell(theirs, tag != "equal")])
     if pair.good.answer or pair.bad.answer or pair.bad.ending != "finished":
-        differs = one.task.verdict == "fail" or pair.bad.ending != "finished"
+        differs = comparison.task.verdict == "fail" or pair.bad.ending != "finished"
         rows.append(["answer", *(Line(_ending(run), strong=differs) for run in (pair.good, pair.bad))])
     return [Table(["", pair.name, "now"], rows)]
 

@@ -71,17 +71,17 @@ def _remark(remark: Remark, task: str) -> str:
     }[remark.kind]
 
 
-def _word_comparison(result: Result, task: TaskResult, one: Comparison) -> None:
-    if not one.applies:
-        one.summary = "it changes nothing that the task uses"
+def _word_comparison(result: Result, task: TaskResult, comparison: Comparison) -> None:
+    if not comparison.applies:
+        comparison.summary = "it changes nothing that the task uses"
     elif not task.can_run:
-        one.summary = task.obstacle
-    elif one.cause:
-        one.summary, one.advice = _summary(result, task, one, one.cause)
-        for check in (one.behavior, one.task):
-            check.reason = one.summary if check.verdict == "fail" else ""
-    if one.blame and not one.blame.note:
-        one.blame.note = _blame_note(one.blame)
+        comparison.summary = task.obstacle
+    elif comparison.cause:
+        comparison.summary, comparison.advice = _summary(result, task, comparison, comparison.cause)
+        for check in (comparison.behavior, comparison.task):
+            check.reason = comparison.summary if check.verdict == "fail" else ""
+    if comparison.blame and not comparison.blame.note:
+        comparison.blame.note = _blame_note(comparison.blame)
 
 
 def _blame_note(blame: Blame) -> str:
@@ -91,18 +91,18 @@ def _blame_note(blame: Blame) -> str:
     return f"not confirmed: {reason}"
 
 
-def _story(task: TaskResult, one: Comparison, cause: Cause) -> str:
+def _story(task: TaskResult, comparison: Comparison, cause: Cause) -> str:
     if cause.fault is None:
         return ""
-    shared = task.named(one.parent) if one.parent and not one.runs else one
+    shared = task.named(comparison.parent) if comparison.parent and not comparison.runs else comparison
     changes = task.changes_of(shared)
     story = f"{described(cause.fault, changes)}, in {cause.times} of {count(cause.runs, 'run')}"
     return f"{story}; {described(cause.root, changes)}" if cause.root else story
 
 
-def _summary(result: Result, task: TaskResult, one: Comparison, cause: Cause) -> tuple[str, str]:
+def _summary(result: Result, task: TaskResult, comparison: Comparison, cause: Cause) -> tuple[str, str]:
     """What happened, and what to do about it."""
-    story, done = _story(task, one, cause), _done(one, cause)
+    story, done = _story(task, comparison, cause), _done(comparison, cause)
     match cause.ground:
         case "held" if cause.fault and result.rule.kind == "broad":
             return f"flaky: {story}", ""
@@ -110,7 +110,7 @@ def _summary(result: Result, task: TaskResult, one: Comparison, cause: Cause) ->
             return f"the agent did the job in {done} {'run' if done.runs == 1 else 'runs'}", ""
         case "unchanged":
             return "the upgrade differs in nothing, so no run was needed", ""
-        case "failed" if one.only_together:
+        case "failed" if comparison.only_together:
             return f"{story}, but only with these changes together", ""
         case "failed" | "forbidden":
             return story, ""
@@ -124,7 +124,7 @@ def _summary(result: Result, task: TaskResult, one: Comparison, cause: Cause) ->
         case "gaps":
             return _gaps(task, cause, story)
         case "unseen":
-            return _unseen(task, one)
+            return _unseen(task, comparison)
         case "unsettled":
             more = f"More runs may settle it: add --repeats {max(2 * result.rule.most, runs_to_pass(result.rule))}"
             return f"the agent did the job in {done} runs, which shows neither a drop nor its absence", more
@@ -135,9 +135,9 @@ def _summary(result: Result, task: TaskResult, one: Comparison, cause: Cause) ->
     return "the runs so far do not settle it", "Repeat the command to run it to the end."
 
 
-def _done(one: Comparison, cause: Cause) -> Tally:
-    behavior, task = one.behavior.candidate, one.task.candidate
-    outcomes = [run.outcome.state for run in one.runs if run.outcome and run.is_evidence]
+def _done(comparison: Comparison, cause: Cause) -> Tally:
+    behavior, task = comparison.behavior.candidate, comparison.task.candidate
+    outcomes = [run.outcome.state for run in comparison.runs if run.outcome and run.is_evidence]
     if outcomes:
         return Tally(outcomes.count("done"), len(outcomes))
     return Tally(min(behavior.hits, task.hits if task.runs else behavior.hits), behavior.runs)
@@ -169,17 +169,19 @@ def _gaps(task: TaskResult, cause: Cause, story: str) -> tuple[str, str]:
     return summary, f"To fill the gaps: `{command}`.{caution} A server with a `sandbox` has none."
 
 
-def _unseen(task: TaskResult, one: Comparison) -> tuple[str, str]:
-    if one.hardened:
+def _unseen(task: TaskResult, comparison: Comparison) -> tuple[str, str]:
+    if comparison.hardened:
         advice = f"If that is intended, point the config at the new server, and run: `{record_command(task.id)}`"
-        return f"the task uses {quoted(one.hardened)}, which the upgrade makes more dangerous", advice
-    if one.unseen:
+        return f"the task uses {quoted(comparison.hardened)}, which the upgrade makes more dangerous", advice
+    if comparison.unseen:
         advice = "To see them, give the server a `sandbox`, or list a tool that only reads under `policy.read_only`."
         return (
-            f"the new results of {quoted(one.unseen)} were not seen",
+            f"the new results of {quoted(comparison.unseen)} were not seen",
             f"{advice} To do without, pass --interface-only.",
         )
-    summary = one.untestable or f"the recorded results of {quoted(one.unfit)} do not fit the new output schema"
+    summary = (
+        comparison.untestable or f"the recorded results of {quoted(comparison.unfit)} do not fit the new output schema"
+    )
     return summary, "Only the new server can say what it returns. Give its command to --against."
 
 
@@ -208,34 +210,39 @@ def _cause(result: Result, finding: Finding) -> str:
     assert task
     names = [task.id] if len(result.by_task()) > 1 else []
     if isinstance(subject, Violation):
-        names += [] if subject.arm == "today" else [subject.arm]
+        if subject.arm != "today":
+            names.append(subject.arm)
         text = f"`{subject.tool}` {subject.reason}; it was called in {count(subject.runs, 'run')}"
     elif isinstance(subject, Comparison):
         is_unchanged = subject.kind == "today" or (subject.cause and subject.cause.ground in ("broken", "unreliable"))
-        names += [] if is_unchanged else [subject.name]
+        if not is_unchanged:
+            names.append(subject.name)
         text = subject.summary
     else:
         text = task.obstacle
     return f"{text} ({', '.join(names)})" if names else text
 
 
-def _passed(result: Result, found: list[Finding]) -> str:
-    arms = [finding.subject for finding in found if isinstance(finding.subject, Comparison)]
+def _passed(result: Result, findings: list[Finding]) -> str:
+    arms = [finding.subject for finding in findings if isinstance(finding.subject, Comparison)]
     if not arms:
         return "this shard had nothing to run"
-    rows = [one for task in result.tasks for one in task.comparisons if one.applies]
+    rows = [comparison for task in result.tasks for comparison in task.comparisons if comparison.applies]
     tasks, accepted = len(result.by_task()), sum(map(is_accepted, arms))
     if len(rows) == 1 and not accepted:
         text = rows[0].summary + ("" if rows[0].kind == "today" else f" ({rows[0].name})")
     elif all(arm.unchanged for arm in arms):
         text = arms[0].summary
     else:
-        changes = len({one.name for one in rows if one.kind != "today"})
+        changes = len({comparison.name for comparison in rows if comparison.kind != "today"})
         text = "the agent did " + ("the job" if tasks == 1 else f"all {tasks} jobs")
-        text += f" under {count(changes, 'change')}" if changes else ""
-        text += f", but for {count(accepted, 'known failure')}" if accepted else ""
+        if changes:
+            text += f" under {count(changes, 'change')}"
+        if accepted:
+            text += f", but for {count(accepted, 'known failure')}"
         flaky = sum(bool(arm.cause and arm.cause.fault and not has_failed(arm)) for arm in arms)
-        text += f", {flaky} of them flaky" if flaky and result.rule.kind == "broad" else ""
+        if flaky and result.rule.kind == "broad":
+            text += f", {flaky} of them flaky"
     return text + ("; the new results were not seen" if any(arm.interface_only for arm in arms) else "")
 
 

@@ -18,9 +18,14 @@ _TONES: dict[str, Tone] = {"problem": "bad", "warning": "warn", "ok": "good"}
 def checkup(found: Checkup) -> list[Block]:
     from drifter.report.sentences import with_remarks
 
-    for one in found.checks:
-        one.text = " ".join(with_remarks([one.text], one.remarks, one.task))
-    return [Table(["", "", ""], [[Line(one.state, _TONES[one.state]), one.subject, one.text] for one in found.checks])]
+    for finding in found.checks:
+        finding.text = " ".join(with_remarks([finding.text], finding.remarks, finding.task))
+    return [
+        Table(
+            ["", "", ""],
+            [[Line(check.state, _TONES[check.state]), check.subject, check.text] for check in found.checks],
+        )
+    ]
 
 
 def setup(found: Setup) -> list[Block]:
@@ -41,8 +46,14 @@ def meanings(found: Meanings) -> list[Block]:
             Table(["in a name, these say that", ""], [[meaning, " ".join(words)] for meaning, words in found.words])
         ]
     rows = [
-        [one.server, one.tool, one.risk, one.basis, ", ".join(f"{path}: {role}" for path, role in one.roles.items())]
-        for one in found.tools
+        [
+            meaning.server,
+            meaning.tool,
+            meaning.risk,
+            meaning.basis,
+            ", ".join(f"{path}: {role}" for path, role in meaning.roles.items()),
+        ]
+        for meaning in found.tools
     ]
     advice = "To correct a tool, list it under `policy`. To correct an argument, give its server `roles`."
     return [Table(["server", "tool", "kind", "by", "roles of arguments"], rows), Line(advice, "dim")]

@@ -27,9 +27,15 @@ def verdict_line(headline: str, code: int) -> Line:
     return Line(headline, "bad" if code else "good", strong=True)
 
 
-def violation_reason(one: Violation) -> str:
-    return _OFFENCES[one.offence].format(one.subject.replace("`", "'")) if one.offence else one.reason
+def violation_reason(violation: Violation) -> str:
+    return (
+        _OFFENCES[violation.offence].format(violation.subject.replace("`", "'"))
+        if violation.offence
+        else violation.reason
+    )
 
 
-def violation_line(one: Violation) -> Line:
-    return Line(f"`{one.tool}` {violation_reason(one)}: {count(one.runs, 'run')} of {one.arm}.", "bad")
+def violation_line(violation: Violation) -> Line:
+    return Line(
+        f"`{violation.tool}` {violation_reason(violation)}: {count(violation.runs, 'run')} of {violation.arm}.", "bad"
+    )

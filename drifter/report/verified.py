@@ -16,8 +16,10 @@ _MOST_SHOWN = 20
 
 def intent(found: Intent) -> list[Block]:
     parts = [f"{count(found.live, 'read')} will reach the live {quoted(found.servers)}"] if found.live else []
-    parts += [f"{count(found.sandboxed, 'call')} will go to a sandbox"] if found.sandboxed else []
-    parts += [f"{count(found.not_sent, 'call')} cannot be sent"] if found.not_sent else []
+    if found.sandboxed:
+        parts.append(f"{count(found.sandboxed, 'call')} will go to a sandbox")
+    if found.not_sent:
+        parts.append(f"{count(found.not_sent, 'call')} cannot be sent")
     return [Line(f"{'; '.join(parts) or 'There is no call to send'}. No agent runs.", strong=True)]
 
 

@@ -4,7 +4,7 @@ from drifter.base.text import amount, count, quoted, sentence
 from drifter.report.document import Block, Chart, Fold, Heading, Line, Table, notes
 from drifter.report.faults import described
 from drifter.report.verdict import verdict_line, violation_line
-from drifter.watch.result import Alert, Event, Failure, Track, Watched
+from drifter.watch.result import Alert, Failure, SettingChange, Track, Watched
 
 _REFERENCES = ("golden", "recent")
 _MOST_FAILURES, _MOST_CHARTS = 10, 40
@@ -64,7 +64,10 @@ def _headline(result: Watched) -> str:
 def _steady(result: Watched) -> str:
     if result.acknowledged:
         return f"cycle {result.cycle} shows nothing beyond {count(len(result.acknowledged), 'acknowledged alert')}"
-    if any(one.failed * one.runs_when_golden > one.failed_when_golden * one.runs for one in result.failures):
+    if any(
+        failure.failed * failure.runs_when_golden > failure.failed_when_golden * failure.runs
+        for failure in result.failures
+    ):
         return f"cycle {result.cycle} has the failures below, which may still be chance"
     return f"cycle {result.cycle} differs from the earlier ones by no more than chance"
 
@@ -93,9 +96,9 @@ def watched(result: Watched) -> list[Block]:
 
 def _failures(failures: list[Failure]) -> list[Block]:
     rows = []
-    for one in failures[:_MOST_FAILURES]:
-        golden = f"{one.failed_when_golden} of {one.runs_when_golden}" if one.runs_when_golden else ""
-        rows.append([one.task, f"{one.failed} of {one.runs}", golden, sentence(_example(one))])
+    for failure in failures[:_MOST_FAILURES]:
+        golden = f"{failure.failed_when_golden} of {failure.runs_when_golden}" if failure.runs_when_golden else ""
+        rows.append([failure.task, f"{failure.failed} of {failure.runs}", golden, sentence(_example(failure))])
     return [Heading("Failing runs"), Table(["task", "failed", "when golden", "for example"], rows)] if rows else []
 
 
@@ -115,7 +118,7 @@ def _footer(result: Watched) -> list[Block]:
     return [Line(text, "dim") for text in lines]
 
 
-def _event(event: Event) -> str:
+def _event(event: SettingChange) -> str:
     return f"{event.what} (`{event.before}` to `{event.after}`)"
 
 

@@ -18,14 +18,14 @@ _IN_A_REPOSITORY = re.compile(r"(|.*?/)\.git(?:/|$)")
 
 
 def between(original: Path, copy: Path, changed: list[str]) -> list[Delta]:
-    found: list[Delta] = []
+    deltas: list[Delta] = []
     names = dict.fromkeys(_SIDE_FILE.sub("", name) for name in changed if not _BYPRODUCT.search(name))
     repositories = {inside[1] for name in names if (inside := _IN_A_REPOSITORY.match(name))}
     for name in sorted(name for name in names if not _IN_A_REPOSITORY.match(name)):
-        found += _bounded(name, _of_path(name, original / name, copy / name))
+        deltas += _bounded(name, _of_path(name, original / name, copy / name))
     for folder in sorted(repositories):
-        found += _bounded(f"{folder}.git", repository.deltas(folder, original / folder, copy / folder))
-    return found
+        deltas += _bounded(f"{folder}.git", repository.deltas(folder, original / folder, copy / folder))
+    return deltas
 
 
 def _bounded(name: str, deltas: Iterator[Delta]) -> list[Delta]:

@@ -21,7 +21,7 @@ class Relocation:
     def __init__(self, spellings: list[Path], copy: Path) -> None:
         """`spellings` are the folder's real path, and then as the config gives it if that goes through a link."""
         self._folder, self._copy = spellings[0], copy
-        self._inward = {str(one): str(copy) for one in spellings}
+        self._inward = {str(path): str(copy) for path in spellings}
         self._inward |= {quote(old): quote(new) for old, new in self._inward.items() if quote(old) != old}
         self._outward = {str(copy): str(spellings[-1])}
 

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from drifter.base.values import Json, part
+from drifter.base.values import Json, as_list, part
 
 BRANCHES = ("allOf", "anyOf", "oneOf")
 
 
 def members(schema: Json, keyword: str) -> list[Json]:
     value = schema.get(keyword)
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+    return [item for item in as_list(value) if isinstance(item, dict)]
 
 
 def properties(schema: Json) -> Json:
@@ -17,11 +17,13 @@ def properties(schema: Json) -> Json:
 
 
 def listed(schema: Json, keyword: str) -> list[Any]:
-    return found if isinstance(found := schema.get(keyword), list) else []
+    value = schema.get(keyword)
+    return value if isinstance(value, list) else []
 
 
 def number(schema: Json, keyword: str, missing: float) -> float:
-    return found if type(found := schema.get(keyword, missing)) in (int, float) else missing
+    value: float = schema.get(keyword, missing)
+    return value if type(value) in (int, float) else missing
 
 
 def required(schema: Json) -> list[str]:

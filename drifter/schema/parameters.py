@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from drifter.base.values import Json
+from drifter.base.values import Json, as_list
 from drifter.schema.keywords import listed, members, properties, required
-from drifter.schema.references import (
-    variants,
-)
+from drifter.schema.references import variants
 
 MAX_DEPTH = 8
 MAX_PARAMETERS = 2000
@@ -54,7 +52,7 @@ class Parameter:
     @cached_property
     def types(self) -> frozenset[str]:
         named = (form.get("type") for form in self.forms)
-        return frozenset(str(one) for name in named if name for one in (name if isinstance(name, list) else [name]))
+        return frozenset(str(one) for name in named if name for one in as_list(name))
 
     @cached_property
     def children(self) -> dict[str, "Parameter"]:
@@ -80,7 +78,9 @@ class Parameter:
 
 def _as_object(schema: Any) -> Json:
     """`true` allows any value, and `false` none."""
-    return schema if isinstance(schema, dict) else {} if schema else {"enum": []}
+    if isinstance(schema, dict):
+        return schema
+    return {} if schema else {"enum": []}
 
 
 def _optional_branches(root: Json, schema: Json) -> list[Json]:

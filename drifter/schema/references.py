@@ -31,7 +31,8 @@ def referrers(node: Any) -> Iterator[Json]:
     pending = [node]
     while pending:
         if isinstance(node := pending.pop(), dict):
-            yield from [node] if isinstance(node.get("$ref"), str) else ()
+            if isinstance(node.get("$ref"), str):
+                yield node
             pending += reversed(node.values())
         elif isinstance(node, list):
             pending += reversed(node)

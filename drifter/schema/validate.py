@@ -15,7 +15,7 @@ from drifter.schema.references import is_endless, referrers, resolve
 _MOST_SKIPPED = 100
 
 
-class Violation(NamedTuple):
+class Mismatch(NamedTuple):
     message: str
     value: Any
 
@@ -53,14 +53,15 @@ class Validator:
     def accepts(self, value: Any) -> bool:
         return self._compiled is None or bool(self._compiled.is_valid(value))
 
-    def violations(self, value: Any) -> list[Violation]:
+    def violations(self, value: Any) -> list[Mismatch]:
         """What a server would refuse. It fills in a required parameter that has a default, so that is not one."""
         found = []
-        for error in () if self.accepts(value) else self._compiled.iter_errors(value):
-            names = [step for step in error.instance_path if isinstance(step, str)]
-            if error.kind.name != "required" or not self._has_default([*names, error.kind.property]):
-                where = f"{'.'.join(map(str, error.instance_path))}: " if error.instance_path else ""
-                found.append(Violation(where + error.message[:300], error.instance))
+        if not self.accepts(value):
+            for error in self._compiled.iter_errors(value):
+                names = [step for step in error.instance_path if isinstance(step, str)]
+                if error.kind.name != "required" or not self._has_default([*names, error.kind.property]):
+                    where = f"{'.'.join(map(str, error.instance_path))}: " if error.instance_path else ""
+                    found.append(Mismatch(where + error.message[:300], error.instance))
         return found
 
     def _has_default(self, names: list[str]) -> bool:

@@ -17,7 +17,10 @@ def patches_for(library: Library, servers: Iterable[str], operator: str | None, 
     from drifter.mutate.subject import Subject
 
     subjects = {server: Subject(library.manifests[server].tools, library.samples(server), server) for server in servers}
-    return {server: Patch(one.tools, mutate(one_operator(operator), one, seed)) for server, one in subjects.items()}
+    return {
+        server: Patch(subject.tools, mutate(one_operator(operator), subject, seed))
+        for server, subject in subjects.items()
+    }
 
 
 def standalone(library: Library, server: str, operator: str | None, seed: int, tell: Callable[[str], None]) -> Connect:

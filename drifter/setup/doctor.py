@@ -33,7 +33,7 @@ from drifter.trace.model import Manifest
 State = Literal["ok", "warning", "problem"]
 
 
-class Finding(Struct):
+class Diagnosis(Struct):
     subject: str
     state: State
     text: str
@@ -49,7 +49,7 @@ class Report(NamedTuple):
 
 
 class Checkup(Struct):
-    checks: list[Finding]
+    checks: list[Diagnosis]
 
     @property
     def healthy(self) -> bool:
@@ -73,9 +73,9 @@ class Doctor:
         for subject, check in checks.items():
             progress(f"checking {subject}")
             try:
-                findings.append(Finding(subject, *check()))
+                findings.append(Diagnosis(subject, *check()))
             except UsageError as error:
-                findings.append(Finding(subject, "problem", str(error)))
+                findings.append(Diagnosis(subject, "problem", str(error)))
         return Checkup(findings)
 
     def _config(self) -> Report:
@@ -133,11 +133,11 @@ class Doctor:
                 notes.append(
                     f"`{server}` has had {count(len(changes), 'change')} since. See: drifter diff --server {server}"
                 )
-        found = measure(library, floor, most=100)
-        text = f"{count(found.sessions, 'distinct recording')}"
-        if found.coverage is not None:
-            text += f", coverage {found.coverage:.0%}"
-            if found.coverage < floor and not record.sandboxed:
+        coverage = measure(library, floor, most=100)
+        text = f"{count(coverage.sessions, 'distinct recording')}"
+        if coverage.coverage is not None:
+            text += f", coverage {coverage.coverage:.0%}"
+            if coverage.coverage < floor and not record.sandboxed:
                 notes.append(f"That is below {floor:.0%}. Record more: {record_it}")
         return Report(
             "warning" if notes or record.remarks else "ok", " ".join([text + ".", *notes]), record.remarks, task.id

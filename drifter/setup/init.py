@@ -13,7 +13,7 @@ from drifter.base.values import Json
 from drifter.base.yamlfile import dump
 from drifter.clients import wiring
 from drifter.clients.adopt import Adoption, clash, first_of_each_name
-from drifter.clients.entries import Entry, Found
+from drifter.clients.entries import Discovery, ServerEntry
 from drifter.config.locate import Folders
 from drifter.sandbox.hint import sandbox_hint
 
@@ -40,12 +40,12 @@ class Setup(Struct):
     notes: list[str] = []
 
 
-def _left_out(entry: Entry) -> str:
+def _left_out(entry: ServerEntry) -> str:
     advice = "Set its variables, or list them under `env`." if "envFile" in entry.left_out else ""
     return f"`{entry.name}` was taken without its {quoted(entry.left_out)}. {advice}".strip()
 
 
-def write_config(path: Path, found: Found, setup: Setup) -> None:
+def write_config(path: Path, found: Discovery, setup: Setup) -> None:
     if found.problems and not found.entries:
         raise UsageError(f"{' '.join(found.problems)} No server was found, and nothing was written.")
     servers: dict[str, Json] = {}

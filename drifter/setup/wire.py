@@ -11,7 +11,7 @@ from drifter.base.errors import UsageError
 from drifter.base.files import read_text, write_atomically
 from drifter.clients import wiring
 from drifter.clients.adopt import clash, first_of_each_name, shown
-from drifter.clients.entries import Entry, Found
+from drifter.clients.entries import Discovery, ServerEntry
 
 
 class FileEdit(Struct):
@@ -26,10 +26,10 @@ class FileEdit(Struct):
         write_atomically(self.path, self.after)
 
 
-def plan_edits(found: Found, config: Path, servers: list[str] | None, notes: list[str]) -> list[FileEdit]:
+def plan_edits(found: Discovery, config: Path, servers: list[str] | None, notes: list[str]) -> list[FileEdit]:
     """Wires the entries for these servers or, given None, unwires this project's."""
     originals = wiring.originals(found.entries)
-    namesakes, chosen = first_of_each_name(originals), dict[Path, list[Entry]]()
+    namesakes, chosen = first_of_each_name(originals), dict[Path, list[ServerEntry]]()
     for entry, original in zip(found.entries, originals, strict=True):
         owner = _wired_to(entry)
         abandoned = owner is not None and not owner.exists()  # anyone's to undo or take over
@@ -46,7 +46,7 @@ def plan_edits(found: Found, config: Path, servers: list[str] | None, notes: lis
     return [_edit(path, entries, observe) for path, entries in chosen.items()]
 
 
-def _edit(path: Path, entries: list[Entry], observe: list[str] | None) -> FileEdit:
+def _edit(path: Path, entries: list[ServerEntry], observe: list[str] | None) -> FileEdit:
     before = read_text(path, verbatim=True)
     after = wiring.unwire(before, list(filter(wiring.is_wired, entries)))
     if observe:
@@ -57,7 +57,7 @@ def _edit(path: Path, entries: list[Entry], observe: list[str] | None) -> FileEd
     return FileEdit(path, before, after, summary)
 
 
-def _wired_to(entry: Entry) -> Path | None:
+def _wired_to(entry: ServerEntry) -> Path | None:
     arguments = entry.fields["args"] if wiring.is_wired(entry) else []
     return Path(arguments[arguments.index("--config") + 1]) if "--config" in arguments else None
 

@@ -84,7 +84,7 @@ class Series:
         factors = {onset: self._factor(before, onset) for onset, before in sorted(splits.items())}
         priors = {onset: _PATIENCE / (_PATIENCE + onset - first) / (_PATIENCE + onset - first + 1) for onset in factors}
         onset = max(factors, key=factors.__getitem__)
-        evidence = log_sum([factors[one] + math.log(priors[one]) for one in factors])
+        evidence = log_sum([factors[factor] + math.log(priors[factor]) for factor in factors])
         return Shift(evidence, onset, self.level(splits[onset]), self.level(range(onset, len(self.points))))
 
     def level(self, stretch: range) -> float:

@@ -7,14 +7,14 @@ from statistics import NormalDist, fmean, variance
 from msgspec import Struct
 
 
-class Difference(Struct):
+class Interval(Struct):
     before: float
     after: float
     low: float  # the 95% interval of after - before
     high: float
 
 
-def difference(before: Sequence[float], after: Sequence[float]) -> Difference | None:
+def difference(before: Sequence[float], after: Sequence[float]) -> Interval | None:
     """Welch's interval, which needs two values on each side."""
     if min(len(before), len(after)) < 2:
         return None
@@ -24,7 +24,7 @@ def difference(before: Sequence[float], after: Sequence[float]) -> Difference | 
     if spread > 1e-18:
         freedom = spread**2 / sum(part**2 / degrees for part, degrees in parts)
         reach = _student_quantile(0.975, freedom) * math.sqrt(spread)
-    return Difference(fmean(before), fmean(after), shift - reach, shift + reach)
+    return Interval(fmean(before), fmean(after), shift - reach, shift + reach)
 
 
 def _student_quantile(share: float, freedom: float) -> float:

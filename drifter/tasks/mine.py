@@ -31,20 +31,26 @@ def propose(project: Project, server: str | None) -> list[Proposal]:
     corpus = find_sources(project, []).corpus.sessions
     manifests = {session.header.server: session.manifests[-1][1] for session in corpus if session.manifests}
     sessions = [session.calls for session in corpus if session.header.boundary != "run"]  # those are in fixtures too
-    found, known = [], {task.id for task in project.config.tasks}
+    proposals, known = [], {task.id for task in project.config.tasks}
     for path in map(Path, every_fixture(project)):
         fixture = read_fixture(path)
         manifests |= fixture.manifests
         own = [_of(recording.calls, server) for recording in fixture.recordings if recording.complete]
         sessions += own
         if path.stem not in known and own and (common := _common(own)):
-            found.append(_proposal(project, path.stem, fixture.prompt or "", common, own, manifests))
+            proposals.append(_proposal(project, path.stem, fixture.prompt or "", common, own, manifests))
     sessions = [_of(calls, server) for calls in sessions]
     for workflow, holders in _recurring([_workflow(calls) for calls in sessions]):
-        name = first_unused(slug(f"{workflow[0][1]} to {workflow[-1][1]}", 60), {one.task.id for one in found})
-        found.append(_proposal(project, name, "", workflow, [sessions[index] for index in holders], manifests))
-    covered = [{one.tool for one in task.assertions.required} for task in project.config.tasks]
-    return [one for one in found if one.task.id not in known and set(one.task.assertions.calls) not in covered]
+        name = first_unused(
+            slug(f"{workflow[0][1]} to {workflow[-1][1]}", 60), {proposal.task.id for proposal in proposals}
+        )
+        proposals.append(_proposal(project, name, "", workflow, [sessions[index] for index in holders], manifests))
+    covered = [{pattern.tool for pattern in task.assertions.required} for task in project.config.tasks]
+    return [
+        proposal
+        for proposal in proposals
+        if proposal.task.id not in known and set(proposal.task.assertions.calls) not in covered
+    ]
 
 
 def _of(calls: list[Call], server: str | None) -> list[Call]:

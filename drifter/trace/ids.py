@@ -42,7 +42,7 @@ def renamed(value: Any, names: dict[str, str]) -> Any:
     """A JSON value with these ids replaced. The hash of a commit is replaced where it is abbreviated, too."""
     if not names:
         return value
-    text = _ID.sub(lambda found: names.get(found[0], found[0]), json.dumps(value, ensure_ascii=False))
+    text = _ID.sub(lambda match: names.get(match[0], match[0]), json.dumps(value, ensure_ascii=False))
     for old, new in names.items():
         if _HASH.fullmatch(old):
             text = _with_abbreviation(text, old, new)
@@ -51,7 +51,7 @@ def renamed(value: Any, names: dict[str, str]) -> Any:
 
 def _with_abbreviation(text: str, old: str, new: str) -> str:
     start = rf"(?<![0-9a-f]){old[:_SHORTEST_ABBREVIATION]}[0-9a-f]*"
-    return re.sub(start, lambda found: new[: len(found[0])] if old.startswith(found[0]) else found[0], text)
+    return re.sub(start, lambda match: new[: len(match[0])] if old.startswith(match[0]) else match[0], text)
 
 
 def renamed_call(call: Call, names: dict[str, str]) -> Call:

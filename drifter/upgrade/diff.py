@@ -17,7 +17,7 @@ from drifter.upgrade.manifests import live_manifest, manifest_from
 from drifter.upgrade.old_names import places_of
 
 
-class Finding(Struct):
+class ListedChange(Struct):
     kind: str
     tool: str
     path: str | None
@@ -29,12 +29,12 @@ class Finding(Struct):
     places: list[str] = []  # where the project still has the old name, each as file:line
 
     @classmethod
-    def of(cls, change: Change) -> "Finding":
+    def of(cls, change: Change) -> "ListedChange":
         return cls(change.kind, change.tool, change.path, change.to, change.severity, str(change))
 
 
 class ManifestDiff(Struct, omit_defaults=True):
-    changes: list[Finding]
+    changes: list[ListedChange]
     tokens: tuple[int, int] | None = None  # the size of the manifest before and after, as an estimate
 
     @property
@@ -61,7 +61,7 @@ def compare(project: Project, old: str | None, new: str | None, server: str | No
         after = live_manifest(project, server, capabilities=before.capabilities)
     switched_on = {name for library in libraries.values() for own in library.switched_on.values() for name in own}
     # A saved list of tools says nothing of instructions.
-    says_instructions = all(one.info or one.instructions is not None for one in (before, after))
+    says_instructions = all(manifest.info or manifest.instructions is not None for manifest in (before, after))
     changes = diff_manifests(before, after, switched_on, server or "", says_instructions=says_instructions)
     changed, subjects = {change.tool for change in changes}, {}
     for task, library in libraries.items():
@@ -71,7 +71,7 @@ def compare(project: Project, old: str | None, new: str | None, server: str | No
     findings = []
     for change in changes:
         touched = {task: subject.touched(change) for task, subject in subjects.items()}
-        finding = Finding.of(change)
+        finding = ListedChange.of(change)
         # `record` writes to the corpus as well, so the two counts overlap.
         finding.calls = max(touched.pop("", 0), sum(touched.values()))
         finding.tasks = [task for task, calls in touched.items() if calls]

@@ -34,13 +34,14 @@ def places_of(changes: list[Change], root: Path, skipped: Collection[Path]) -> d
     """By the change's id, each place as `file:line`."""
     places: dict[str, list[str]] = {}
     relevant = [change for change in changes if _old_name(change)]
-    for path in _files(root, skipped) if relevant else ():
-        text = path.read_text(encoding="utf-8", errors="replace")
-        if '"inputSchema"' in text or "inputSchema:" in text:  # a saved manifest, or the server itself
-            continue
-        for change in (change for change in relevant if change.tool in text):
-            lines = dict.fromkeys(text.count("\n", 0, start) + 1 for start in _occurrences(change, text))
-            places.setdefault(change.id, []).extend(f"{path.relative_to(root).as_posix()}:{line}" for line in lines)
+    if relevant:
+        for path in _files(root, skipped):
+            text = path.read_text(encoding="utf-8", errors="replace")
+            if '"inputSchema"' in text or "inputSchema:" in text:  # a saved manifest, or the server itself
+                continue
+            for change in (change for change in relevant if change.tool in text):
+                lines = dict.fromkeys(text.count("\n", 0, start) + 1 for start in _occurrences(change, text))
+                places.setdefault(change.id, []).extend(f"{path.relative_to(root).as_posix()}:{line}" for line in lines)
     return {change: found[:_MOST_PLACES] for change, found in places.items()}
 
 
@@ -51,11 +52,11 @@ def _old_name(change: Change) -> str:
 
 
 def _occurrences(change: Change, text: str) -> Iterator[int]:
-    for number, found in enumerate(_pattern(_old_name(change)).finditer(text)):
+    for number, match in enumerate(_pattern(_old_name(change)).finditer(text)):
         if number > _MOST_PLACES * 10:
             return
-        if change.tool in text[max(0, found.start() - _NEARBY) : found.end() + _NEARBY]:
-            yield found.start()
+        if change.tool in text[max(0, match.start() - _NEARBY) : match.end() + _NEARBY]:
+            yield match.start()
 
 
 def _pattern(name: str) -> re.Pattern[str]:

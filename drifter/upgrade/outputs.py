@@ -4,10 +4,7 @@ from typing import Any, NamedTuple
 
 from drifter.base.values import Json, part
 from drifter.mutate.apply import edited
-from drifter.mutate.change import (
-    Change,
-    ResultRenamed,
-)
+from drifter.mutate.change import Change, ResultRenamed
 from drifter.mutate.patch import Patch, objects_at
 from drifter.mutate.subject import Subject
 from drifter.schema.parameters import Parameter
@@ -52,7 +49,7 @@ def _loses_something(result: Json, old: Json, new: Json) -> bool:
     """Whether the new server would give less than this result, or other values. That it gives more is no loss."""
     if Validator.of(old).accepts(result) and not Validator.of(_asking_nothing(new)).accepts(result):
         return True
-    before, after = ({one.path for one in Parameter.of(schema).descendants()} for schema in (old, new))
+    before, after = ({parameter.path for parameter in Parameter.of(schema).descendants()} for schema in (old, new))
     before = before if old or not after else {(key,) for key in result}
     return any(path[-1] in holder for path in before - after for holder in objects_at(result, path[:-1]))
 

@@ -35,7 +35,7 @@ from drifter.upgrade.results import Difference
 _MOST_LOOKED_BACK = 20  # results, for the one that an argument was taken from
 
 
-class Target(NamedTuple):
+class UnderTest(NamedTuple):
     """The server under test."""
 
     patch: Patch  # from the recorded tools to its own
@@ -67,29 +67,29 @@ class Resender(contextlib.ExitStack):
         self._live: dict[tuple[bool, str], LiveSession] = {}
         self._answers: dict[tuple[bool, str], Call] = {}
 
-    def resend(self, library: Library, expected: Expectation, targets: Mapping[str, Target]) -> list[Replayed]:
-        return [self._recording(library, expected, targets, one) for one in distinct(library)]
+    def resend(self, library: Library, expected: Expectation, targets: Mapping[str, UnderTest]) -> list[Replayed]:
+        return [self._recording(library, expected, targets, recording) for recording in distinct(library)]
 
     def _recording(
-        self, library: Library, expected: Expectation, targets: Mapping[str, Target], recording: Indexed
+        self, library: Library, expected: Expectation, targets: Mapping[str, UnderTest], recording: Indexed
     ) -> Replayed:
         plan = list(planned(library, targets, recording, self._pool.sandboxed))
         sent, end_state = self._send(library, recording, plan, is_new=True)
-        found = Replayed(recording, [], end_state)
+        replayed = Replayed(recording, [], end_state)
         needs = _needs(recording, expected)
         for position, (entry, call) in enumerate(plan):
             target = targets.get(entry.call.server)
             if target and isinstance(call, Difference):
-                found.calls.append(Resent(entry, call))
+                replayed.calls.append(Resent(entry, call))
             elif target and isinstance(call, Call):
                 schema = part(target.patch.served, call.name, "outputSchema") if call.method == CALL else {}
-                found.calls.append(
+                replayed.calls.append(
                     Resent(entry, results.compare(entry.call, sent[position], needs[entry], schema), sent[position])
                 )
-        self._excuse_moved_data(library, targets, found, needs)
+        self._excuse_moved_data(library, targets, replayed, needs)
         if expected.states and end_state is not None and recording.source.end_state is not None:
-            found.state_faults = list(states.faults(expected.states, Run(end_state=end_state)))
-        return found
+            replayed.state_faults = list(states.faults(expected.states, Run(end_state=end_state)))
+        return replayed
 
     def _send(
         self, library: Library, recording: Indexed, plan: list["Planned"], *, is_new: bool
@@ -109,7 +109,9 @@ class Resender(contextlib.ExitStack):
             is_whole = all(isinstance(call, Call) for entry, call in plan if entry.request.writes)
             has_folder = any(call.server in self._pool.folders for call in sent.values())
             deltas = (
-                [scrubbed_delta(one, scrubber) for one in sandboxes.end_state()] if is_whole and has_folder else None
+                [scrubbed_delta(delta, scrubber) for delta in sandboxes.end_state()]
+                if is_whole and has_folder
+                else None
             )
         clean = scrubbed(Recording(list(sent.values())), scrubber).calls
         return dict(zip(sent, clean, strict=True)), deltas
@@ -125,23 +127,23 @@ class Resender(contextlib.ExitStack):
         return self._answers[key]
 
     def _excuse_moved_data(
-        self, library: Library, targets: Mapping[str, Target], found: Replayed, needs: dict[Entry, list[Fact]]
+        self, library: Library, targets: Mapping[str, UnderTest], replayed: Replayed, needs: dict[Entry, list[Fact]]
     ) -> None:
-        differing = [one for one in found.calls if one.now and one.difference.kind != "same"]
-        for one in differing:
-            if one.difference.kind in ("fails", "lost") and self._was_overwritten(one.entry, found.recording):
-                one.difference = Difference("moved", [], one.difference.lines)
+        differing = [call for call in replayed.calls if call.now and call.difference.kind != "same"]
+        for resent in differing:
+            if resent.difference.kind in ("fails", "lost") and self._was_overwritten(resent.entry, replayed.recording):
+                resent.difference = Difference("moved", [], resent.difference.lines)
         if not self._launches or not differing:
             return
-        unpatched = {name: Target(Patch(library.manifests[name].tools, [])) for name in targets}
-        plan = list(planned(library, unpatched, found.recording, self._pool.sandboxed))
+        unpatched = {name: UnderTest(Patch(library.manifests[name].tools, [])) for name in targets}
+        plan = list(planned(library, unpatched, replayed.recording, self._pool.sandboxed))
         try:
-            answers = self._send(library, found.recording, plan, is_new=False)[0]
+            answers = self._send(library, replayed.recording, plan, is_new=False)[0]
         except UsageError:  # the old server is gone, so nothing can be excused
             return
         before = {plan[position].entry: call for position, call in answers.items()}
-        for one in (one for one in differing if one.entry in before and one.now):
-            _weigh(one, before[one.entry], needs[one.entry])
+        for resent in (one for one in differing if one.entry in before and one.now):
+            _weigh(resent, before[resent.entry], needs[resent.entry])
 
     def _was_overwritten(self, read: Entry, recording: Indexed) -> bool:
         """Without a sandbox, the recording's own writes are still there."""
@@ -150,23 +152,23 @@ class Resender(contextlib.ExitStack):
         return any(reaches(write.request, read.request) for write in recording.writes)
 
 
-def _weigh(one: Resent, old_today: Call, needed: list[Fact]) -> None:
+def _weigh(resent: Resent, old_today: Call, needed: list[Fact]) -> None:
     """By what the old server says today."""
-    assert one.now
-    drift = results.compare(one.entry.call, old_today, needed, {})
+    assert resent.now
+    drift = results.compare(resent.entry.call, old_today, needed, {})
     if drift.kind == "same":
-        if one.difference.kind == "moved":
-            one.difference.kind = "changed"
+        if resent.difference.kind == "moved":
+            resent.difference.kind = "changed"
         return
-    if one.difference.kind == "breaks its schema":
+    if resent.difference.kind == "breaks its schema":
         return
     by_upgrade = results.compare(
-        old_today, one.now, [fact for fact in needed if results.holds(old_today.result, fact)], {}
+        old_today, resent.now, [fact for fact in needed if results.holds(old_today.result, fact)], {}
     )
     if by_upgrade.kind in ("same", "moved"):
-        one.difference = Difference("moved", [], one.difference.lines)
+        resent.difference = Difference("moved", [], resent.difference.lines)
     else:
-        one.difference, one.is_mixed = by_upgrade, drift.breaks and by_upgrade.kind != "fails"
+        resent.difference, resent.is_mixed = by_upgrade, drift.breaks and by_upgrade.kind != "fails"
 
 
 def distinct(library: Library) -> list[Indexed]:
@@ -184,7 +186,7 @@ class Planned(NamedTuple):
 
 
 def planned(
-    library: Library, targets: Mapping[str, Target], recording: Indexed, sandboxed: list[str]
+    library: Library, targets: Mapping[str, UnderTest], recording: Indexed, sandboxed: list[str]
 ) -> Iterator[Planned]:
     """Another server's calls are sent too if they may change a sandbox that the target shares."""
     unsent: list[Entry] = []

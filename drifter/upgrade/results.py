@@ -82,7 +82,7 @@ def _against_its_schema(result: Json, schema: Json) -> str:
         return ""
     if "structuredContent" not in result:
         return "it has no `structuredContent`"
-    return next((one.message for one in Validator.of(schema).violations(result["structuredContent"])), "")
+    return next((violation.message for violation in Validator.of(schema).violations(result["structuredContent"])), "")
 
 
 class _Structure(Struct):
@@ -93,7 +93,7 @@ class _Structure(Struct):
 
 def _structure(result: Json) -> _Structure:
     """Of the structured content, of the JSON in each block, and the kinds of block."""
-    found = _Structure({}, Counter(), Counter())
+    structure = _Structure({}, Counter(), Counter())
     parts: Json = {"structuredContent": result["structuredContent"]} if "structuredContent" in result else {}
     for block in result.get("content") or result.get("contents") or ():
         text = dig(block, "text")
@@ -103,8 +103,8 @@ def _structure(result: Json) -> _Structure:
             parts["text"] = dict.fromkeys(_sections(text), "") | parts.get("text", {})
         else:
             parts[str(dig(block, "type"))] = ""
-    _walk(parts, (), found)
-    return found
+    _walk(parts, (), structure)
+    return structure
 
 
 def _sections(text: str) -> list[str]:
@@ -112,19 +112,19 @@ def _sections(text: str) -> list[str]:
     return [heading.lstrip("# ") for heading in _SECTION.findall(text)] if text.startswith("### ") else []
 
 
-def _walk(value: Any, path: Path, found: _Structure) -> None:
+def _walk(value: Any, path: Path, structure: _Structure) -> None:
     if value is not None:
-        found.types.setdefault(path, set()).add(type_of(value).replace("integer", "number"))
+        structure.types.setdefault(path, set()).add(type_of(value).replace("integer", "number"))
     if isinstance(value, list):
         for item in value:
-            _walk(item, (*path, "[]"), found)
+            _walk(item, (*path, "[]"), structure)
     elif isinstance(value, dict):
-        found.objects[path] += 1
+        structure.objects[path] += 1
         for key, item in value.items():
             is_a_field = bool(_IS_A_FIELD.fullmatch(key))  # and not an id or a date, which is data
             if is_a_field:
-                found.members[(*path, key)] += 1
-            _walk(item, (*path, key if is_a_field else "*"), found)
+                structure.members[(*path, key)] += 1
+            _walk(item, (*path, key if is_a_field else "*"), structure)
 
 
 def _changed(old: _Structure, new: _Structure) -> Iterator[str]:

@@ -14,7 +14,7 @@ from drifter.evaluate.faults import Forbidden
 from drifter.evaluate.outcome import Judged
 from drifter.evaluate.safety import judge_runs
 from drifter.experiment.options import Options, chosen_tasks
-from drifter.experiment.player import Outage, Player
+from drifter.experiment.player import Player, ProviderDown
 from drifter.experiment.schedule import Schedule
 from drifter.experiment.setting import Arm, Setting, prepare
 from drifter.trace.run import Run
@@ -47,7 +47,9 @@ class Canaries:
                 "The stored cycles were made with another key, so their calls cannot be compared. Restore "
                 ".drifter/key or DRIFTER_KEY, or move .drifter/watch away to start anew."
             )
-        self._embed = embedder_for(project.config.watch.meaning, project.folders.root, {one.embedder for one in cycles})
+        self._embed = embedder_for(
+            project.config.watch.meaning, project.folders.root, {cycle.embedder for cycle in cycles}
+        )
 
     def run(self, progress: Callable[[str], None], *, golden: bool) -> None:
         cycle = Cycle(VERSION, datetime.now(UTC), [], embedder=self._embed.id if self._embed else "")
@@ -69,7 +71,7 @@ class Canaries:
         with Player(self._project, self._options) as player:
             try:
                 Schedule[_Turn](player, self._options.jobs).play(wanted, keep)
-            except Outage:
+            except ProviderDown:
                 cycle.cut_short = "the agent's client or its provider kept failing"
             if player.budget.ran_out:
                 cycle.cut_short = cycle.cut_short or f"{player.budget.ran_out} ran out"
@@ -104,7 +106,7 @@ class Canaries:
         }
         for setting in self.settings:
             found[f"prompt of {setting.task.id}"] = _digest(setting.task.prompt)
-            found |= {f"manifest of {name}": _digest(one) for name, one in setting.library.manifests.items()}
+            found |= {f"manifest of {name}": _digest(manifest) for name, manifest in setting.library.manifests.items()}
         return {what: value for what, value in found.items() if value}
 
 

@@ -12,8 +12,8 @@ from drifter.stats.change import Shift
 from drifter.watch import jobs
 from drifter.watch.acknowledged import Acknowledged
 from drifter.watch.cycle import Cycle
-from drifter.watch.jobs import Job
-from drifter.watch.result import Alert, Event, Failure, Ground, Track, Watched
+from drifter.watch.jobs import TaskSeries
+from drifter.watch.result import Alert, Failure, Ground, SettingChange, Track, Watched
 from drifter.watch.traces import Trace, drifting, traces_of
 
 _EXITS: dict[Ground, Exit] = {
@@ -67,13 +67,15 @@ def _obstacle(latest: Cycle, reference: list[Cycle], result: Watched) -> Finding
 
 
 def _failures_alone(cycle: Cycle, tasks: set[str]) -> list[Failure]:
-    found = []
+    failures = []
     for task in sorted(tasks):
         samples = [sample for sample in cycle.samples if sample.task == task]
         if faults := [sample.fault for sample in samples if sample.fault]:
             example = max(faults, key=lambda fault: isinstance(fault, Forbidden))
-            found.append(Failure(task, sum(fault.way == example.way for fault in faults), len(samples), 0, 0, example))
-    return found
+            failures.append(
+                Failure(task, sum(fault.way == example.way for fault in faults), len(samples), 0, 0, example)
+            )
+    return failures
 
 
 def _measure(reference: list[Cycle], later: list[Cycle], settings: Settings, result: Watched) -> None:
@@ -85,7 +87,7 @@ def _measure(reference: list[Cycle], later: list[Cycle], settings: Settings, res
     alerts = [_alert_of_a_job(job, result.events) for job in jobs.fallen(all_jobs, size)]
     alerts += [_alert(traces[index], shifts, result.events) for index, shifts in drifting(traces).items()]
     for alert in alerts:
-        is_known = any(one.covers(alert, result.golden) for one in settings.acknowledged)
+        is_known = any(acknowledged.covers(alert, result.golden) for acknowledged in settings.acknowledged)
         (result.acknowledged if is_known else result.alerts).append(alert)
     alerted = {(alert.group, alert.signal) for alert in alerts}
     collapsed = [*map(_has_collapsed, all_jobs), *map(Trace.has_collapsed, traces)]
@@ -93,7 +95,7 @@ def _measure(reference: list[Cycle], later: list[Cycle], settings: Settings, res
     result.suspect = next((track for track in suspects if (track.group, track.signal) not in alerted), None)
 
 
-def _has_collapsed(job: Job) -> bool:
+def _has_collapsed(job: TaskSeries) -> bool:
     """By 50 points, on evidence that would do if this were the only task."""
     if job.shift is None:
         return False
@@ -134,11 +136,13 @@ def _log10(shift: Shift) -> float:
     return round(shift.evidence / math.log(10), 1)
 
 
-def _track_of_a_job(job: Job) -> Track:
+def _track_of_a_job(job: TaskSeries) -> Track:
     values = [round(tally.rate, 4) for tally in job.tallies]
     golden = round(sum(values[: job.golden]) / job.golden, 4)
     evidence = {"golden": _log10(job.shift)} if job.shift else {}
-    return Track(f"task {job.task}", jobs.SIGNAL, True, [one.number for one in job.cycles], values, golden, evidence)
+    return Track(
+        f"task {job.task}", jobs.SIGNAL, True, [cycle.number for cycle in job.cycles], values, golden, evidence
+    )
 
 
 def _track(trace: Trace) -> Track:
@@ -148,14 +152,14 @@ def _track(trace: Trace) -> Track:
     return Track(trace.group, trace.signal.name, trace.signal.unit is None, numbers, values, golden, evidence)
 
 
-def _alert_of_a_job(job: Job, events: list[Event]) -> Alert:
+def _alert_of_a_job(job: TaskSeries, events: list[SettingChange]) -> Alert:
     assert job.shift
     first, levels = job.cycles[job.shift.onset], (job.shift.before, job.shift.after)
     near = _near(first, events)
     return Alert(f"task {job.task}", jobs.SIGNAL, True, *levels, first.number, first.time, ["golden"], near)
 
 
-def _alert(trace: Trace, shifts: dict[str, Shift], events: list[Event]) -> Alert:
+def _alert(trace: Trace, shifts: dict[str, Shift], events: list[SettingChange]) -> Alert:
     series, sudden = trace.series, shifts.get("recent")
     onset = sudden.onset if sudden else series.onset_after(trace.golden)
     before = sudden.before if sudden else shifts["golden"].before
@@ -166,14 +170,14 @@ def _alert(trace: Trace, shifts: dict[str, Shift], events: list[Event]) -> Alert
     )
 
 
-def _near(onset: Cycle, events: list[Event]) -> list[Event]:
+def _near(onset: Cycle, events: list[SettingChange]) -> list[SettingChange]:
     near = [event for event in events if abs(event.cycle - onset.number) <= _NEAR]
     return sorted(near, key=lambda event: abs(event.cycle - onset.number))
 
 
-def _events(cycles: list[Cycle]) -> list[Event]:
+def _events(cycles: list[Cycle]) -> list[SettingChange]:
     return [
-        Event(after.number, what, before.setting[what], value)
+        SettingChange(after.number, what, before.setting[what], value)
         for before, after in pairwise(cycles)
         for what, value in after.setting.items()
         if before.setting.get(what, value) != value

@@ -67,7 +67,7 @@ class Cycle(Struct):
 
     @property
     def may_be_golden(self) -> bool:
-        return not (self.flaw or self.violations or any(isinstance(one.fault, Forbidden) for one in self.samples))
+        return not (self.flaw or self.violations or any(isinstance(sample.fault, Forbidden) for sample in self.samples))
 
     @property
     def flaw(self) -> str:
@@ -86,7 +86,12 @@ def sample_of(task: str, family: str, run: Run, held: bool | None) -> Sample:
     if (answer := run.answer) is not None:
         sample.words, sample.refused = len(answer.split()), bool(_REFUSAL.search(answer[:400]))
         is_json = embedded.parse(answer) is not None
-        sample.form = "JSON" if is_json else "Markdown" if _MARKDOWN.search(answer) else "text"
+        if is_json:
+            sample.form = "JSON"
+        elif _MARKDOWN.search(answer):
+            sample.form = "Markdown"
+        else:
+            sample.form = "text"
     return sample
 
 

@@ -63,7 +63,9 @@ def import_cycles(project: Project, path: Path, *, golden: bool) -> int:
         namesakes, lines = [cycle for cycle in stored if cycle.imported == name], Counter(run.digest for run in runs)
         if not any(_holds(cycle, lines) for cycle in namesakes):
             new.append(_cycle(project, name, runs, embed))
-            new[-1].number = next((one.number for one in namesakes if one.lines and Counter(one.lines) < lines), 0)
+            new[-1].number = next(
+                (namesake.number for namesake in namesakes if namesake.lines and Counter(namesake.lines) < lines), 0
+            )
     if all(_time_of(runs[0]) for runs in logged.values()):
         new.sort(key=lambda cycle: cycle.time.replace(tzinfo=cycle.time.tzinfo or UTC))
     store.add(new, golden=golden)

@@ -14,7 +14,7 @@ FALSE_ALERTS = 0.04
 _CYCLES_TO_DETECT = 3
 
 
-class Job(NamedTuple):
+class TaskSeries(NamedTuple):
     """One task over the cycles that have an outcome for it, the golden ones first."""
 
     task: str
@@ -24,7 +24,7 @@ class Job(NamedTuple):
     shift: Shift | None
 
 
-def jobs_of(reference: list[Cycle], later: list[Cycle]) -> list[Job]:
+def jobs_of(reference: list[Cycle], later: list[Cycle]) -> list[TaskSeries]:
     cycles = reference + later
     tallies = [_tallies(cycle) for cycle in cycles]
     jobs = []
@@ -32,7 +32,7 @@ def jobs_of(reference: list[Cycle], later: list[Cycle]) -> list[Job]:
         kept = [index for index, by_task in enumerate(tallies) if task in by_task]
         if golden := sum(index < len(reference) for index in kept):
             own = [tallies[index][task] for index in kept]
-            jobs.append(Job(task, [cycles[index] for index in kept], own, golden, _series(own).fall(golden)))
+            jobs.append(TaskSeries(task, [cycles[index] for index in kept], own, golden, _series(own).fall(golden)))
     return jobs
 
 
@@ -52,13 +52,13 @@ def _series(tallies: list[Tally]) -> Falls:
     return series
 
 
-def fallen(jobs: list[Job], size: float) -> list[Job]:
+def fallen(jobs: list[TaskSeries], size: float) -> list[TaskSeries]:
     """Those that are sure to have fallen by `size` or more, and are still down."""
     picked = discoveries([job.shift.evidence if job.shift else -math.inf for job in jobs], FALSE_ALERTS)
     return [job for index, job in enumerate(jobs) if index in picked and _is_down(job, size)]
 
 
-def _is_down(job: Job, size: float) -> bool:
+def _is_down(job: TaskSeries, size: float) -> bool:
     if job.shift is None or job.shift.before - job.shift.after < size:
         return False
     latest = job.tallies[max(job.shift.onset, len(job.tallies) - 2) :]
@@ -69,7 +69,7 @@ def _pooled(tallies: list[Tally]) -> Tally:
     return Tally(sum(tally.hits for tally in tallies), sum(tally.runs for tally in tallies))
 
 
-def smallest_fall(jobs: list[Job]) -> float | None:
+def smallest_fall(jobs: list[TaskSeries]) -> float | None:
     """The share of good runs, in steps of five points, at which the least sensitive task would alert in three cycles.
 
     It is worked out for the expected counts, so such a fall is caught in that time about half of the time.
@@ -78,7 +78,7 @@ def smallest_fall(jobs: list[Job]) -> float | None:
     return None if not shares or None in shares else min(share for share in shares if share is not None)
 
 
-def _caught_at(job: Job, needed: float) -> float | None:
+def _caught_at(job: TaskSeries, needed: float) -> float | None:
     runs = job.tallies[-1].runs
     for share in (step / 20 for step in range(19, -1, -1)):
         series = _series(job.tallies[: job.golden])
@@ -89,12 +89,16 @@ def _caught_at(job: Job, needed: float) -> float | None:
     return None
 
 
-def failures_of(jobs: list[Job]) -> list[Failure]:
+def failures_of(jobs: list[TaskSeries]) -> list[Failure]:
     """For each task that fails in the latest cycle, the worst first."""
-    found = []
+    failures = []
     for job in (job for job in jobs if job.tallies[-1].rate < 1):
         then, since = _pooled(job.tallies[: job.golden]), _pooled(job.tallies[job.golden :] or job.tallies[-1:])
-        faults = (one.fault for one in job.cycles[-1].samples if one.task == job.task and one.is_done is False)
+        faults = (
+            sample.fault for sample in job.cycles[-1].samples if sample.task == job.task and sample.is_done is False
+        )
         example = next(filter(None, faults), None)
-        found.append(Failure(job.task, since.runs - since.hits, since.runs, then.runs - then.hits, then.runs, example))
-    return sorted(found, key=lambda failure: -failure.failed / failure.runs)
+        failures.append(
+            Failure(job.task, since.runs - since.hits, since.runs, then.runs - then.hits, then.runs, example)
+        )
+    return sorted(failures, key=lambda failure: -failure.failed / failure.runs)

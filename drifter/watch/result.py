@@ -25,7 +25,7 @@ Ground = Literal[
 ]
 
 
-class Event(Struct):
+class SettingChange(Struct):
     """A change of model, client, prompt, instructions or manifest."""
 
     cycle: int
@@ -53,7 +53,7 @@ class Alert(Struct):
     since: int
     since_time: datetime
     against: list[str]
-    consistent_with: list[Event]
+    consistent_with: list[SettingChange]
     text: str = ""
 
 
@@ -83,6 +83,6 @@ class Watched(Struct):
     detects: float | None = None  # a fall of any one task to this share of good runs shows within three cycles
     violations: list[Violation] = []
     tracks: list[Track] = []
-    events: list[Event] = []
+    events: list[SettingChange] = []
     earlier: list["Watched"] = []  # cycles of the same import that had trouble
     notes: list[str] = []

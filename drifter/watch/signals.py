@@ -57,7 +57,9 @@ class Yardstick:
 
     @cached_property
     def _meanings(self) -> list[float]:
-        return [sum(column) for column in zip(*(one.meaning for one in self._golden if one.meaning), strict=True)]
+        return [
+            sum(column) for column in zip(*(sample.meaning for sample in self._golden if sample.meaning), strict=True)
+        ]
 
     def distance(self, sample: Sample) -> float | None:
         if not (sample.meaning and self._meanings):
@@ -76,7 +78,7 @@ def _pairs(sample: Sample) -> set[tuple[str, str]]:
 
 
 def _retries(sample: Sample) -> int:
-    return sum(one.status != "ok" and one.tool == again.tool for one, again in pairwise(sample.run.steps))
+    return sum(step.status != "ok" and step.tool == again.tool for step, again in pairwise(sample.run.steps))
 
 
 class Signal(Struct, frozen=True):

@@ -18,7 +18,8 @@ class Body:
         if chunk:
             self._hold(chunk)
             return []
-        return [message] if (message := self._take()) else []
+        message = self._take()
+        return [message] if message else []
 
     def _hold(self, part: bytes) -> None:
         self._size += len(part)
@@ -64,18 +65,19 @@ class Events(Body):
         whole = chunk.removeprefix(b"\n") if self._after_cr else chunk
         self._after_cr = chunk.endswith(b"\r")
         events = []
-        for line in self._lines.feed(_SSE_LINE_END.sub(b"\n", whole)) if whole else ():
-            name, _, value = line.removeprefix(b"\xef\xbb\xbf").partition(b":")
-            value = value.removeprefix(b" ")
-            if not line:
-                events.append(self._take()[1:])
-                self.last_id = self._coming_id
-            elif name == b"data":
-                self._hold(b"\n" + value)
-            elif name == b"id" and b"\0" not in value:
-                self._coming_id = value.decode(errors="replace")
-            elif name == b"retry" and value.isdigit():
-                self.retry_seconds = min(int(value[:9]) / 1000, 60)
+        if whole:
+            for line in self._lines.feed(_SSE_LINE_END.sub(b"\n", whole)):
+                name, _, value = line.removeprefix(b"\xef\xbb\xbf").partition(b":")
+                value = value.removeprefix(b" ")
+                if not line:
+                    events.append(self._take()[1:])
+                    self.last_id = self._coming_id
+                elif name == b"data":
+                    self._hold(b"\n" + value)
+                elif name == b"id" and b"\0" not in value:
+                    self._coming_id = value.decode(errors="replace")
+                elif name == b"retry" and value.isdigit():
+                    self.retry_seconds = min(int(value[:9]) / 1000, 60)
         self.overflowed |= self._lines.overflowed
         return [data for data in events if data]
 

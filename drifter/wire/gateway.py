@@ -12,7 +12,7 @@ from drifter.base.errors import UsageError
 from drifter.base.values import Json, part
 from drifter.wire import message as rpc
 from drifter.wire.headers import PROTOCOL, SESSION, Mirror
-from drifter.wire.listener import Request
+from drifter.wire.listener import HttpRequest
 from drifter.wire.peer import Connect
 
 IDLE_SECONDS = 1800
@@ -109,7 +109,7 @@ class Gateway:
         while self._links:
             self._links.popitem()[1].peer.close()
 
-    async def __call__(self, request: Request) -> None:
+    async def __call__(self, request: HttpRequest) -> None:
         session = request.headers.get(SESSION)
         if session and (session not in self._links or self._links[session].gone):
             await request.refuse(404, "The session has ended")
@@ -127,7 +127,7 @@ class Gateway:
         if link := self._links.pop(key, None):
             await asyncio.to_thread(link.peer.close)
 
-    async def _post(self, request: Request, session: str | None) -> None:
+    async def _post(self, request: HttpRequest, session: str | None) -> None:
         try:
             messages = rpc.parse(request.body)
         except ValueError:
@@ -162,7 +162,7 @@ class Gateway:
             await self._end(key)  # a legacy server, which the client is about to start again
         return None
 
-    def _refusal(self, message: Json, request: Request) -> Json | None:
+    def _refusal(self, message: Json, request: HttpRequest) -> Json | None:
         if missing := [key for key in (rpc.VERSION, rpc.CAPABILITIES) if key not in rpc.meta(message)]:
             return rpc.failure(message, rpc.INVALID_PARAMS, f"_meta lacks {missing[0]}")
         if name := self._mirror.mismatch(message, request.headers):
@@ -180,7 +180,7 @@ class Gateway:
         return self._links[key]
 
     async def _answer(
-        self, request: Request, waiter: _Waiter, wanted: int, headers: list[tuple[bytes, bytes]], modern: bool
+        self, request: HttpRequest, waiter: _Waiter, wanted: int, headers: list[tuple[bytes, bytes]], modern: bool
     ) -> list[Json]:
         """JSON if the replies are all there is to say, since clients cap the size of an event; else a stream."""
         replies: list[Json] = []
@@ -205,7 +205,7 @@ class Gateway:
             await request.respond(status, rpc.encode(replies if rpc.is_batch(request.body) else replies[0]), headers)
         return replies
 
-    async def _listen(self, request: Request, link: _Link) -> None:
+    async def _listen(self, request: HttpRequest, link: _Link) -> None:
         link.stream = waiter = _Waiter()
         link.release(waiter)
         try:

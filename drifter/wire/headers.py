@@ -22,9 +22,10 @@ class Mirror:
 
     def learn(self, reply: Json) -> None:
         tools = part(reply, "result").get("tools")
-        for tool in tools if isinstance(tools, list) else ():
-            if isinstance(tool, dict):
-                self._schemas[str(tool.get("name"))] = part(tool, "inputSchema")
+        if isinstance(tools, list):
+            for tool in tools:
+                if isinstance(tool, dict):
+                    self._schemas[str(tool.get("name"))] = part(tool, "inputSchema")
 
     def knows(self, message: Json) -> bool:
         return message.get("method") != "tools/call" or str(part(message, "params").get("name")) in self._schemas
@@ -67,7 +68,7 @@ def _wrap(value: str) -> str:
 
 def _unwrap(value: str | None) -> str | None:
     try:
-        found = _WRAPPED.fullmatch(value or "")
-        return base64.b64decode(found[1], validate=True).decode() if found else value
+        match = _WRAPPED.fullmatch(value or "")
+        return base64.b64decode(match[1], validate=True).decode() if match else value
     except ValueError:
         return "\0"

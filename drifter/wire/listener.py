@@ -21,7 +21,7 @@ Headers = Iterable[tuple[bytes, bytes]]
 JSON = (b"content-type", b"application/json")
 
 
-class Request:
+class HttpRequest:
     def __init__(self, scope: dict[str, Any], send: Callable[[dict[str, Any]], Awaitable[None]]) -> None:
         self.method: str = scope["method"]
         self.path: str = scope["raw_path"].decode("latin-1")
@@ -47,7 +47,7 @@ class Request:
         await self.respond(status, rpc.encode(rpc.failure({}, code, text)))
 
 
-Handler = Callable[[Request], Awaitable[None]]
+Handler = Callable[[HttpRequest], Awaitable[None]]
 
 
 def is_loopback(host: str | None) -> bool:
@@ -101,7 +101,7 @@ class Listener:
         self._server.should_exit = self._server.force_exit = True
 
     async def _app(self, scope: Any, receive: Any, send: Any) -> None:
-        request = Request(scope, send)
+        request = HttpRequest(scope, send)
         if "origin" in request.headers and not _names_loopback(request.headers["origin"]):
             return await request.refuse(403, "Requests from web pages are not allowed")
         if self._local and not _names_loopback("//" + request.headers.get("host", "")):
@@ -121,7 +121,7 @@ class Listener:
         return None
 
 
-async def _while_connected(handler: Handler, request: Request, receive: Callable[[], Awaitable[object]]) -> None:
+async def _while_connected(handler: Handler, request: HttpRequest, receive: Callable[[], Awaitable[object]]) -> None:
     working, leaving = asyncio.ensure_future(handler(request)), asyncio.ensure_future(receive())
     leaving.add_done_callback(lambda _: request.finished or working.cancel())
     await asyncio.wait([working])

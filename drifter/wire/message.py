@@ -32,7 +32,7 @@ def text_of(data: bytes) -> str:
     """JSON text in which bad UTF-8 and half an emoji have become U+FFFD, so that any library can store it."""
     text = data.decode("utf-8", "replace").removeprefix("\ufeff")
     if "\\ud" in text or "\\uD" in text:
-        return _ESCAPES.sub(lambda found: found[1] or "\\ufffd", text)
+        return _ESCAPES.sub(lambda match: match[1] or "\\ufffd", text)
     return text
 
 

@@ -202,7 +202,8 @@ async def _frames(response: httpx2.Response, events: Events) -> AsyncIterator[by
     frames = events if _streams(response) else Body()
     with contextlib.suppress(httpx2.ReadError, httpx2.RemoteProtocolError):  # a broken stream can be resumed
         async for chunk in response.aiter_bytes():
-            for data in frames.feed(chunk) if chunk else ():
-                yield data
+            if chunk:
+                for data in frames.feed(chunk):
+                    yield data
         for data in frames.feed(b""):
             yield data

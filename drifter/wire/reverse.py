@@ -7,7 +7,7 @@ import httpx2
 
 from drifter.wire import message as rpc
 from drifter.wire.headers import SESSION
-from drifter.wire.listener import Headers, Request
+from drifter.wire.listener import Headers, HttpRequest
 from drifter.wire.tap import Exchange, Tap
 
 _HOP_BY_HOP = {
@@ -37,7 +37,7 @@ class ReverseProxy:
         self._added = {name.lower().encode(): value.encode() for name, value in headers.items()}
         self._client = http_client()
 
-    async def __call__(self, request: Request) -> None:
+    async def __call__(self, request: HttpRequest) -> None:
         started = time.monotonic()
         headers = [pair for pair in _end_to_end(request.raw_headers) if pair[0] not in self._added]
         # Made by hand, since the client would add its own default headers and cookies.
@@ -67,14 +67,14 @@ class ReverseProxy:
             await response.aclose()
         return None
 
-    def _target(self, request: Request) -> httpx2.URL:
+    def _target(self, request: HttpRequest) -> httpx2.URL:
         """`/mcp` and `/` stand for the configured URL. Any other path is the same path on its host."""
         if request.path in ("/", "/mcp", self._url.path):
             query = b"&".join(filter(None, [self._url.query, request.query]))
             return self._url.copy_with(query=query or None)
         return self._url.copy_with(raw_path=request.path.encode("latin-1") + (request.query and b"?" + request.query))
 
-    def _begin(self, request: Request, response: httpx2.Response | None, started: float) -> Exchange:
+    def _begin(self, request: HttpRequest, response: httpx2.Response | None, started: float) -> Exchange:
         """Tap the request only now, because the response to `initialize` is what names its session."""
         headers = httpx2.Headers() if response is None else response.headers
         session = request.headers.get(SESSION) or headers.get(SESSION)
@@ -93,7 +93,7 @@ class ReverseProxy:
             self._tap(exchange, False, b"")
         return exchange
 
-    def _headers_back(self, request: Request, response: httpx2.Response) -> Headers:
+    def _headers_back(self, request: HttpRequest, response: httpx2.Response) -> Headers:
         """A redirect within the server must lead back through the proxy."""
         for name, value in _end_to_end(response.headers.raw):
             if name == b"location" and same_origin(target := response.url.join(value.decode("latin-1")), self._url):

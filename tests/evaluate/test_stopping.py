@@ -9,7 +9,7 @@ from support.simulation import ALL_OPERATORS, simulate_run, simulate_test
 
 from drifter.evaluate import broad, deep
 from drifter.evaluate.decision import Counts
-from drifter.evaluate.result import Rule
+from drifter.evaluate.result import StoppingRule
 from drifter.evaluate.shrink import shrink
 
 NONE = Counts()
@@ -31,7 +31,7 @@ NONE = Counts()
     ],
 )
 def test_the_deep_rule(baseline, candidate, ground, wants):
-    assert deep.decide(baseline, candidate, Rule(), deep.Terms())[:2] == (ground, wants)
+    assert deep.decide(baseline, candidate, StoppingRule(), deep.Terms())[:2] == (ground, wants)
 
 
 @pytest.mark.parametrize(
@@ -47,13 +47,13 @@ def test_the_deep_rule(baseline, candidate, ground, wants):
     ],
 )
 def test_the_broad_rule(candidate, baseline, ground):
-    assert broad.decide(candidate, baseline, Rule(kind="broad")).ground == ground
+    assert broad.decide(candidate, baseline, StoppingRule(kind="broad")).ground == ground
 
 
 @given(st.integers(0, 20), st.integers(0, 20), st.integers(1, 20))
 def test_an_undecided_run_never_makes_a_regression_or_a_pass(done, failed, undecided):
     def ground(candidate):
-        return deep.decide(Counts(20), candidate, Rule(), deep.Terms()).ground
+        return deep.decide(Counts(20), candidate, StoppingRule(), deep.Terms()).ground
 
     found = ground(Counts(done, failed, undecided))
     assert found != "failed" or ground(Counts(done + undecided, failed)) == "failed"

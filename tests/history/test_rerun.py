@@ -4,7 +4,7 @@ import pytest
 
 from drifter.base.errors import UsageError
 from drifter.history.rerun.actions import Action, Trial, classify, compare, p_value
-from drifter.history.rerun.sampling import Past, Request, sample
+from drifter.history.rerun.sampling import Past, RerunOptions, sample
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_with_no_real_change_replay_reports_one_in_at_most_one_trial_of_twenty()
 
 def test_turns_that_need_a_server_are_not_paid_for_without_one():
     local, remote = (Past(tool, tool, "/", "opus", None, 1, classify(tool, {}, "/")) for tool in ("Read", "mcp__a__b"))
-    assert sample([local, remote], Request("opus", "haiku")) == [local]
-    assert len(sample([local, remote], Request("opus", "haiku", mcp_config="mcp.json"))) == 2
+    assert sample([local, remote], RerunOptions("opus", "haiku")) == [local]
+    assert len(sample([local, remote], RerunOptions("opus", "haiku", mcp_config="mcp.json"))) == 2
     with pytest.raises(UsageError, match="--mcp-config"):
-        sample([remote], Request("opus", "haiku"))
+        sample([remote], RerunOptions("opus", "haiku"))

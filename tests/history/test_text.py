@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.transcripts import TODAY, replied, session, typed, used
 
-from drifter.history.text.authors import Change, authors
+from drifter.history.text.authors import Replacement, authors
 from drifter.history.text.synopsis import LONGEST_VIEW, request
 from drifter.history.transcripts.turns import Turn
 from drifter.privacy.redactor import Redactor
@@ -68,31 +68,31 @@ def test_the_index_follows_a_session_that_grows_and_outlives_its_file(past):
 
 
 def test_an_edit_does_not_claim_the_lines_that_it_repeats():
-    second = Change("    prices = [item['price'] for item in items]\n    return sum(prices)", "")
+    second = Replacement("    prices = [item['price'] for item in items]\n    return sum(prices)", "")
     second = second._replace(new=second.old.replace("sum(prices)", "round(sum(prices), 2)"))
     text = FIRST.replace(*second) + "print('written by a person, later on')"
-    assert authors(text.split("\n"), [Change(None, FIRST), second]) == [0, 0, 1, None]
+    assert authors(text.split("\n"), [Replacement(None, FIRST), second]) == [0, 0, 1, None]
 
 
 def test_a_file_that_is_written_again_keeps_its_older_lines():
     again = FIRST + "def count(items):\n    return len(items)"
-    assert authors(again.split("\n"), [Change(None, FIRST), Change(None, again)]) == [0, 0, 0, 1, 1]
+    assert authors(again.split("\n"), [Replacement(None, FIRST), Replacement(None, again)]) == [0, 0, 0, 1, 1]
 
 
 def test_a_change_of_one_operator_is_seen():
     old, new = "if size < limit and ready:", "if size <= limit and ready:"
-    assert authors([new], [Change(None, old), Change("size < limit", "size <= limit")]) == [1]
+    assert authors([new], [Replacement(None, old), Replacement("size < limit", "size <= limit")]) == [1]
 
 
 @given(st.lists(st.tuples(st.integers(0, 40), st.booleans()), max_size=12), st.booleans())
 def test_every_line_is_traced_through_any_edits_and_a_reformatting(edits, wrapped):
     lines = [(f"value_{n} = call('start', {n})", 0) for n in range(4)]
-    changes = [Change(None, "\n".join(text for text, _ in lines))]
+    changes = [Replacement(None, "\n".join(text for text, _ in lines))]
     for number, (place, replaces) in enumerate(edits, 1):
         at, new = place % len(lines), (f"other_{number} = call('edit', {number})", number)
         anchor = lines[at]
         lines[at : at + 1] = [new] if replaces else [anchor, new]
-        changes.append(Change(anchor[0], new[0] if replaces else f"{anchor[0]}\n{new[0]}"))
+        changes.append(Replacement(anchor[0], new[0] if replaces else f"{anchor[0]}\n{new[0]}"))
     if wrapped:
         lines = [(piece, by) for text, by in lines for piece in text.replace("'", '"').replace("(", "(\n").split("\n")]
     assert authors([text for text, _ in lines], changes) == [by for _, by in lines]

@@ -10,7 +10,7 @@ from drifter.evaluate.conclude import conclude
 from drifter.evaluate.decide import Judge
 from drifter.evaluate.needs import needs_of
 from drifter.evaluate.outcome import Judged
-from drifter.evaluate.result import VERSION, Comparison, Result, Rule, TaskResult
+from drifter.evaluate.result import VERSION, Comparison, Result, StoppingRule, TaskResult
 from drifter.trace.run import Step
 
 ALL_OPERATORS, GROUPS = 13, 4  # as `--operator all` shares runs on the library server
@@ -60,11 +60,11 @@ def simulate_run(kind, before, after, operators, seed):
     def run(task, arm):
         return play(kind, after if arm and names[0] in (arm.name, *arm.members) else before, rng)
 
-    return experiment([task], Rule(comparisons=shared), run)
+    return experiment([task], StoppingRule(comparisons=shared), run)
 
 
 def simulate_test(rates, seed, rule=None):
     rng = Random(seed)
     tasks = [task_of(str(n), "writes", [Comparison("today", kind="today")], rng) for n in range(len(rates))]
-    rule = rule or Rule(kind="broad", comparisons=len(rates))
+    rule = rule or StoppingRule(kind="broad", comparisons=len(rates))
     return experiment(tasks, rule, lambda task, _: play("writes", rates[int(task.id)], rng))

@@ -22,13 +22,13 @@ def check(args: Namespace) -> int:
 
     with Store(data_folder()) as store, Notices(store, args.notify, args.desktop) as notices:
         synced = bring_up_to_date(store, args)
-        found = check(store, today(), sources(args), synced, record=not args.dry_run)
+        checked = check(store, today(), sources(args), synced, record=not args.dry_run)
         if not args.dry_run:
-            notices.send(found, digest=not args.no_digest)
-        charted = traces_of(store, today(), found.alerts + found.open) if args.html else {}
-    if found.exit or not args.quiet:
-        present(args, found, render.checked(found, charted), "Drifter history")
-    return found.exit
+            notices.send(checked, digest=not args.no_digest)
+        charted = traces_of(store, today(), checked.alerts + checked.open) if args.html else {}
+    if checked.exit or not args.quiet:
+        present(args, checked, render.checked(checked, charted), "Drifter history")
+    return checked.exit
 
 
 def status(args: Namespace) -> int:
@@ -78,9 +78,9 @@ def calibrate(args: Namespace) -> int:
     from drifter.history.changes.calibrate import calibrate
 
     with current_store(args) as store, progress("planting changes"):
-        found = calibrate(store, today(), args.seed)
-    present(args, found, render.calibration(found))
-    return Exit.OK if found.checks else Exit.INCONCLUSIVE
+        calibration = calibrate(store, today(), args.seed)
+    present(args, calibration, render.calibration(calibration))
+    return Exit.OK if calibration.checks else Exit.INCONCLUSIVE
 
 
 def schedule(args: Namespace) -> int:

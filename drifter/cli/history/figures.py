@@ -19,10 +19,10 @@ def report(args: Namespace) -> int:
 
     with current_store(args) as store:
         chosen = selection(args)
-        found = overview(store, args.by, chosen)
-        incidents = [one for one in read_incidents(store) if one.falls_after(chosen.since)]
+        summary = overview(store, args.by, chosen)
+        incidents = [incident for incident in read_incidents(store) if incident.falls_after(chosen.since)]
         charted = traces_of(store, today(), incidents) if args.html else {}
-    present(args, found, [*what_changed(incidents, charted), *render.summary(found, incidents)], "Drifter history")
+    present(args, summary, [*what_changed(incidents, charted), *render.summary(summary, incidents)], "Drifter history")
     return Exit.OK
 
 
@@ -31,10 +31,10 @@ def cost(args: Namespace) -> int:
 
     with current_store(args) as store:
         if args.at:
-            found = costs.around(store, args.at, selection(args))
+            summary = costs.around(store, args.at, selection(args))
         else:
-            found = costs.cost(store, args.by, selection(args), private=not args.json)
-    present(args, found, render.summary(found, []))
+            summary = costs.cost(store, args.by, selection(args), private=not args.json)
+    present(args, summary, render.summary(summary, []))
     return Exit.OK
 
 
@@ -42,9 +42,9 @@ def quota(args: Namespace) -> int:
     from drifter.history.figures.quota import quota
 
     with current_store(args) as store:
-        found = quota(store)
-    present(args, found, render.quota(found))
-    return Exit.OK if found.sheets else Exit.INCONCLUSIVE
+        summary = quota(store)
+    present(args, summary, render.quota(summary))
+    return Exit.OK if summary.sheets else Exit.INCONCLUSIVE
 
 
 def lens(args: Namespace) -> int:
@@ -52,11 +52,11 @@ def lens(args: Namespace) -> int:
 
     if args.lens:
         with current_store(args) as store:
-            found = look(store, args.lens, selection(args), args.top)
+            sheet = look(store, args.lens, selection(args), args.top)
         hint = "To read one: `drifter history show SESSION [--turn TURN]`"
     else:
-        found = catalogue(data_folder())
+        sheet = catalogue(data_folder())
         hint = f"One of your own is an SQL query in a file: name it, or keep it in {data_folder() / 'lenses'}."
-    rows = [dict(zip(found.columns, row, strict=True)) for row in found.rows]
-    present(args, {args.lens or "lenses": rows}, [*render.sheet(found), Line(hint, "dim")])
+    rows = [dict(zip(sheet.columns, row, strict=True)) for row in sheet.rows]
+    present(args, {args.lens or "lenses": rows}, [*render.sheet(sheet), Line(hint, "dim")])
     return Exit.OK

@@ -10,15 +10,15 @@ from drifter.cli.console import confirm, present, progress, show
 from drifter.cli.history.common import current_store, given_sources, selection
 from drifter.history.database import data_folder
 from drifter.history.store import Store
-from drifter.history.text.index import Index, erase, update
+from drifter.history.text.index import TextIndex, erase, update
 from drifter.report.document import Line
 from drifter.report.history import text as render
 
 
 @contextlib.contextmanager
-def _current_index(args: Namespace) -> Iterator[Index]:
-    is_new = not (data_folder() / Index.NAME).exists()
-    with current_store(args) as store, Index(store.folder) as index:
+def _current_index(args: Namespace) -> Iterator[TextIndex]:
+    is_new = not (data_folder() / TextIndex.NAME).exists()
+    with current_store(args) as store, TextIndex(store.folder) as index:
         if is_new:
             say(f"making a redacted index of your sessions in {store.folder}. `drifter history forget` removes it.")
         with progress("indexing") as tell:
@@ -52,7 +52,7 @@ def why(args: Namespace) -> int:
 def judge(args: Namespace) -> int:
     from drifter.history.text import judge
 
-    with current_store(args) as store, Index(store.folder) as index:
+    with current_store(args) as store, TextIndex(store.folder) as index:
         with progress("reading sessions"):
             jobs = judge.pending(index, store, selection(args), args.top)
         estimate = judge.estimate(index, jobs)

@@ -55,11 +55,11 @@ def task(args: Namespace) -> int:
 
 def replay(args: Namespace) -> int:
     from drifter.history.rerun.asking import Rerun
-    from drifter.history.rerun.sampling import Request
+    from drifter.history.rerun.sampling import RerunOptions
 
     if not (args.old and args.new):
         return _replayable(args)
-    request = Request(args.old, args.new, args.turns, args.draws, args.seed, args.project, args.effort)
+    request = RerunOptions(args.old, args.new, args.turns, args.draws, args.seed, args.project, args.effort)
     request.mcp_config = args.mcp_config and os.path.abspath(args.mcp_config)
     with current_store(args) as store:
         with progress("choosing turns"):

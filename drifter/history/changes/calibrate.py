@@ -52,7 +52,9 @@ def calibrate(store: Store, today: str, seed: int) -> Calibration:
     checks = []
     for trace in _largest(everything):
         usual = [
-            day.day for day in trace.days if not any(one.bears_on(trace) and one.covers(day.day) for one in incidents)
+            day.day
+            for day in trace.days
+            if not any(incident.bears_on(trace) and incident.covers(day.day) for incident in incidents)
         ]
         if len(usual) >= LEAST_DAYS + max(SPANS):
             smallest = [_smallest(trace, usual, span, bar, rng) for span in SPANS]
@@ -123,6 +125,6 @@ def _warning_powers(store: Store, today: str, rng: Random) -> Iterator[WarningPo
             yield WarningPower(stream.title, watched.kind, size, delay, len(weeks), warned)
 
 
-def _turns_to_warn(watched: warnings.Watched, usual: list[warnings.Step], recent: list[warnings.Step]) -> float:
+def _turns_to_warn(watched: warnings.Alarm, usual: list[warnings.Lookup], recent: list[warnings.Lookup]) -> float:
     evidence = enumerate(warnings.evidence_of(watched, usual, recent), 1)
     return next((turns for turns, value in evidence if warnings.is_enough(value)), float("inf"))

@@ -44,15 +44,15 @@ def check(store: Store, today: str, sources: Sequence[Path], synced: Synced, *, 
         incidents = read_incidents(store)
         basis = f"{today}/{store.note('changes')}/{len(synced.unopened)}/{len(synced.unsupported)}"
         if store.note("checked") == basis:
-            found = msgspec.json.decode(store.note("found"), type=Checked)
-            found.alerts, found.open = [], _open(incidents)
+            checked = msgspec.json.decode(store.note("found"), type=Checked)
+            checked.alerts, checked.open = [], _open(incidents)
         else:
-            found = _judged(store, today, sources, synced, incidents)
+            checked = _judged(store, today, sources, synced, incidents)
             write_incidents(store, incidents)
             store.keep("checked", basis)
-            store.keep("found", msgspec.json.encode(found))
+            store.keep("found", msgspec.json.encode(checked))
         store.keep("checked at", time.time())
-    return found
+    return checked
 
 
 def _judged(store: Store, today: str, sources: Sequence[Path], synced: Synced, incidents: list[Incident]) -> Checked:
@@ -72,7 +72,9 @@ def _judged(store: Store, today: str, sources: Sequence[Path], synced: Synced, i
     seen = coverage(store, synced, today)
     doubts = seen.doubts + [sentence(symptom.text) for symptom in blind]
     explained = {(one.kind, one.client, one.script) for one in incidents if one.covers(today) or one.until == today}
-    early = [one for one in warnings(store, today) if (one.kind, one.client, one.script) not in explained]
+    early = [
+        warning for warning in warnings(store, today) if (warning.kind, warning.client, warning.script) not in explained
+    ]
     return Checked(alerts, _open(incidents), seen.days, early, seen.gaps, doubts)
 
 
@@ -84,7 +86,7 @@ def traces_of(store: Store, today: str, incidents: list[Incident]) -> dict[int, 
 
 
 def _open(incidents: list[Incident]) -> list[Incident]:
-    return [one for one in incidents if one.state == "open"]
+    return [incident for incident in incidents if incident.state == "open"]
 
 
 def _tells_of(known: Incident, symptom: Incident) -> bool:

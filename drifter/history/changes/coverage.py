@@ -13,14 +13,14 @@ from drifter.history.sync import Synced
 _STALE_DAYS = 7
 
 
-class Coverage(Struct):
+class DataCoverage(Struct):
     days: int = 0
     gaps: list[str] = []  # said, whatever the verdict
     doubts: list[str] = []  # those that leave nothing established
 
 
-def coverage(store: Store, synced: Synced, today: str) -> Coverage:
-    found = Coverage(store.one("SELECT count(DISTINCT day) FROM recent_responses"))
+def coverage(store: Store, synced: Synced, today: str) -> DataCoverage:
+    found = DataCoverage(store.one("SELECT count(DISTINCT day) FROM recent_responses"))
     _thin_streams(store, found)
     for gap in unread(store, synced):
         (found.doubts if gap.is_large else found.gaps).append(gap.text)
@@ -30,7 +30,7 @@ def coverage(store: Store, synced: Synced, today: str) -> Coverage:
     return found
 
 
-def _thin_streams(store: Store, found: Coverage) -> None:
+def _thin_streams(store: Store, found: DataCoverage) -> None:
     """What counts is the latest use: a long history of one client says nothing of the one that is used now."""
     last_days = "SELECT DISTINCT day FROM recent_responses ORDER BY day DESC LIMIT 7"
     query = f"SELECT client, script, count(DISTINCT day), sum(day IN ({last_days})) FROM recent_responses GROUP BY 1, 2"

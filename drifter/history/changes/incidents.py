@@ -71,7 +71,7 @@ class Incident(Struct):
 
 
 def next_id(incidents: list[Incident]) -> int:
-    return 1 + max((one.id for one in incidents), default=0)
+    return 1 + max((incident.id for incident in incidents), default=0)
 
 
 def evidence_needed(traces: list[Trace]) -> float:

@@ -57,9 +57,9 @@ def add_incident(store: Store, kind: str, since: str, until: str | None) -> None
 
 def attention(store: Store) -> str:
     """One line if something needs a look, from what is stored alone."""
-    if found := [one for one in read_incidents(store) if one.state == "open"]:
-        kinds = ", ".join(dict.fromkeys(one.kind for one in found))
-        return f"drifter: {kinds} since {min(one.since for one in found)}"
+    if incidents := [incident for incident in read_incidents(store) if incident.state == "open"]:
+        kinds = ", ".join(dict.fromkeys(incident.kind for incident in incidents))
+        return f"drifter: {kinds} since {min(incident.since for incident in incidents)}"
     last = store.note("checked at")
     if last and time.time() - last > _OVERDUE_SECONDS:
         return "drifter: no check for over 3 days"

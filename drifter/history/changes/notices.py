@@ -40,22 +40,22 @@ class Notices:
         if isinstance(error, Exception) and self._is_heard and self._is_due("failure", 20):
             self._tell([Notice("failure", "Drifter: the check failed", "Run `drifter history check` to see why.")])
 
-    def send(self, found: Checked, *, digest: bool) -> None:
+    def send(self, checked: Checked, *, digest: bool) -> None:
         if self._is_heard:
-            self._tell(list(self._due(found, digest=digest)))
+            self._tell(list(self._due(checked, digest=digest)))
 
-    def _due(self, found: Checked, *, digest: bool) -> Iterator[Notice]:
-        for alert in found.alerts:
+    def _due(self, checked: Checked, *, digest: bool) -> Iterator[Notice]:
+        for alert in checked.alerts:
             version = f", on version {alert.version}" if alert.version else ""
             cost = f" That is {alert.cost}." if alert.cost else ""
             message = f"{alert.stream.title}, since {alert.since}{version}.{cost} See `drifter history status`."
             yield Notice(alert.kind, f"Drifter: {alert.kind}", message)
-        for warning in found.warnings:
+        for warning in checked.warnings:
             if self._is_due(f"{warning.client} {warning.kind}", _WEEK_HOURS):
                 yield Notice("warning", f"Drifter: early warning of {warning.kind}", f"{warning.text}.")
         if digest and date.today().weekday() == 0 and self._is_due("digest", 48):
-            doubt = " The check can establish nothing: run `drifter history check`." if found.doubts else ""
-            yield Notice("digest", "Drifter: this week", f"{count(len(found.open), 'open incident')}.{doubt}")
+            doubt = " The check can establish nothing: run `drifter history check`." if checked.doubts else ""
+            yield Notice("digest", "Drifter: this week", f"{count(len(checked.open), 'open incident')}.{doubt}")
 
     def _tell(self, notices: list[Notice]) -> None:
         if self._command:

@@ -24,7 +24,7 @@ _LOWEST_RATE = 0.002
 WATCHED_DAYS, USUAL_DAYS = 7, 14
 
 
-class Watched(NamedTuple):
+class Alarm(NamedTuple):
     kind: str
     title: str
     miss: str
@@ -34,12 +34,12 @@ class Watched(NamedTuple):
 
 
 WATCHED = (
-    Watched("cache-misses", "new prompts", PROMPT_MISS, "prompt", 0.05, 200),
-    Watched("loop-cache-misses", "tool-loop turns", LOOP_MISS, "loop", 0.02, 1000),
+    Alarm("cache-misses", "new prompts", PROMPT_MISS, "prompt", 0.05, 200),
+    Alarm("loop-cache-misses", "tool-loop turns", LOOP_MISS, "loop", 0.02, 1000),
 )
 
 
-class Step(NamedTuple):
+class Lookup(NamedTuple):
     day: str
     session: str
     missed: bool
@@ -68,16 +68,16 @@ def warnings(store: Store, today: str) -> Iterator[EarlyWarning]:
                 yield EarlyWarning(watched.kind, *stream, run[0].day, text)
 
 
-def steps_of(store: Store, watched: Watched, first: str) -> dict[Stream, list[Step]]:
+def steps_of(store: Store, watched: Alarm, first: str) -> dict[Stream, list[Lookup]]:
     query = f"""SELECT client, script, day, session, {watched.miss} FROM responses
         WHERE day >= :first AND NOT side AND {WARM} AND after = :after ORDER BY time"""
-    found: dict[tuple[str, int], list[Step]] = defaultdict(list)
+    found: dict[tuple[str, int], list[Lookup]] = defaultdict(list)
     for client, script, day, session, missed in store.rows(query, first=first, after=watched.after):
-        found[client, script].append(Step(day, session, bool(missed)))
+        found[client, script].append(Lookup(day, session, bool(missed)))
     return {Stream(client, bool(script)): steps for (client, script), steps in found.items()}
 
 
-def split(steps: Sequence[Step], today: str) -> tuple[list[Step], list[Step]]:
+def split(steps: Sequence[Lookup], today: str) -> tuple[list[Lookup], list[Lookup]]:
     """The usual ones, and those that are watched."""
     watched_from = shifted(today, -WATCHED_DAYS)
     usual_from = shifted(watched_from, -USUAL_DAYS)
@@ -85,7 +85,7 @@ def split(steps: Sequence[Step], today: str) -> tuple[list[Step], list[Step]]:
     return usual, [step for step in steps if watched_from <= step.day <= today]
 
 
-def evidence_of(watched: Watched, usual: Sequence[Step], recent: Sequence[Step]) -> Iterator[float]:
+def evidence_of(watched: Alarm, usual: Sequence[Lookup], recent: Sequence[Lookup]) -> Iterator[float]:
     """After each of the recent steps."""
     good = min(max(_rate(usual), _LOWEST_RATE), 0.2)
     bad = max(watched.bad_rate, 4 * good)
@@ -104,5 +104,5 @@ def is_enough(evidence: float) -> bool:
     return evidence >= _EVIDENCE
 
 
-def _rate(steps: Sequence[Step]) -> float:
+def _rate(steps: Sequence[Lookup]) -> float:
     return sum(step.missed for step in steps) / len(steps)

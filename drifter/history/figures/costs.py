@@ -31,7 +31,8 @@ def cost(store: Store, view: str | None, selection: Selection, *, private: bool)
     pieces = spending(store, selection)
     summary = Summary({"tokens": int(tokens_in(pieces))}, [])
     add_dollars(summary, pieces)
-    for name in [view] if view else VIEWS:
+    views = [view] if view else VIEWS
+    for name in views:
         if name in _PRIVATE_VIEWS and not (private or view):
             summary.withheld.append(f"the {name} view")
             continue

@@ -87,7 +87,7 @@ class Agreement(Struct):
 _LEVELS: dict[str, Callable[[Action], object]] = {
     "target": lambda one: one.target,
     "tool": lambda one: one[:2],
-    "scope": lambda one: one,
+    "scope": lambda action: action,
 }
 
 
@@ -104,23 +104,30 @@ def _by_session(trials: list[Trial], value: Callable[[Trial], float]) -> list[li
 
 def p_value(trials: list[Trial]) -> float:
     """The arms are tested against each other, one draw each, with the session as the unit."""
-    gaps = _by_session(trials, lambda one: _agrees(one.new[:1], one.recorded) - _agrees(one.old[:1], one.recorded))
+    gaps = _by_session(
+        trials, lambda trial: _agrees(trial.new[:1], trial.recorded) - _agrees(trial.old[:1], trial.recorded)
+    )
     return sign_flip([sum(gap) for gap in gaps])
 
 
 def compare(trials: list[Trial]) -> Agreement:
     def levels(arm: Callable[[Trial], list[Action]]) -> dict[str, float]:
-        return {level: fmean([_agrees(arm(one), one.recorded, level) for one in trials]) for level in _LEVELS}
+        return {level: fmean([_agrees(arm(trial), trial.recorded, level) for trial in trials]) for level in _LEVELS}
 
-    new, notes = levels(lambda one: one.new), []
+    new, notes = levels(lambda trial: trial.new), []
     if not all(one.old for one in trials):
         notes.append("Without the control there is no verdict.")
         return Agreement("unknown", len(trials), None, {}, new, None, None, [], notes)
     old, chance = levels(lambda one: one.old), p_value(trials)
-    verdict = "none detectable" if chance > ALPHA else "drift" if new["target"] < old["target"] else "agrees more"
+    if chance > ALPHA:
+        verdict = "none detectable"
+    elif new["target"] < old["target"]:
+        verdict = "drift"
+    else:
+        verdict = "agrees more"
     if len({one.session for one in trials}) < 6:
         verdict, notes = "unknown", ["It takes turns from six sessions to show anything."]
-    pairs = [first.target == second.target for one in trials for first, second in combinations(one.old, 2)]
+    pairs = [first.target == second.target for trial in trials for first, second in combinations(trial.old, 2)]
     with_itself = fmean(pairs) if pairs else None
     if with_itself is not None and with_itself > old["target"] + 0.2:
         notes.append("The old model agrees with itself far more than with the record, so the replay's setup differs.")
@@ -131,11 +138,11 @@ def compare(trials: list[Trial]) -> Agreement:
 
 
 def _transitions(trials: list[Trial]) -> Iterator[Transition]:
-    steps = ((one.recorded.target, one.new[0].target) for one in trials)
+    steps = ((trial.recorded.target, trial.new[0].target) for trial in trials)
     moves = Counter((recorded, proposed) for recorded, proposed in steps if proposed != recorded)
     for move, times in moves.most_common():
         real = sign_flip([sum(gap) for gap in _by_session(trials, partial(_gap, move))]) <= ALPHA / len(moves)
-        before = times - sum(_gap(move, one) for one in trials)
+        before = times - sum(_gap(move, trial) for trial in trials)
         yield Transition(*move, before, times, real, move[0] in (WRITE, "delegate"))
 
 

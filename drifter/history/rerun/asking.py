@@ -19,7 +19,7 @@ from drifter.base.halt import Halt
 from drifter.base.process import Tree
 from drifter.base.values import Json, dig
 from drifter.history.rerun.actions import Action, Agreement, Trial, classify, compare
-from drifter.history.rerun.sampling import Past, Request, candidates, sample
+from drifter.history.rerun.sampling import Past, RerunOptions, candidates, sample
 from drifter.history.store import Store
 
 _DENY_ALL = {"hooks": {"PreToolUse": [{"matcher": "*", "hooks": [{"type": "command", "command": "exit 2"}]}]}}
@@ -32,7 +32,7 @@ Ask = tuple[str, str, int]  # a turn, an arm and a draw
 class Rerun:
     """Answers are kept as they come, so the same command resumes, or only reports once all are in."""
 
-    def __init__(self, store: Store, request: Request) -> None:
+    def __init__(self, store: Store, request: RerunOptions) -> None:
         self._store, self._request, self._halt = store, request, Halt()
         name = hashlib.sha256(msgspec.json.encode(request)).hexdigest()[:12]
         self._log = store.folder / f"replay-{name}.jsonl"
@@ -41,10 +41,11 @@ class Rerun:
         else:
             self.turns = sample(candidates(store, request.project), request)
         self._answers: dict[Ask, Action] = {}
-        for text in self._log.read_bytes().splitlines() if self._log.exists() else ():
-            with contextlib.suppress(ValueError):
-                ask, action = msgspec.json.decode(text, type=tuple[Ask, Action])
-                self._answers[ask] = action
+        if self._log.exists():
+            for text in self._log.read_bytes().splitlines():
+                with contextlib.suppress(ValueError):
+                    ask, action = msgspec.json.decode(text, type=tuple[Ask, Action])
+                    self._answers[ask] = action
         self.pending = [(turn, ask) for turn in self.turns for ask in self._asks(turn) if ask not in self._answers]
 
     def _asks(self, turn: Past) -> list[Ask]:
@@ -92,8 +93,10 @@ class Rerun:
         command += ["--resume", turn.path, "--resume-session-at", turn.id, "--fork-session", "--no-session-persistence"]
         command += ["--model", request.new if arm == "new" else turn.model, "--max-turns", "1", "--strict-mcp-config"]
         command += ["--permission-mode", "dontAsk", "--setting-sources", "", "--settings", json.dumps(_DENY_ALL)]
-        command += ["--effort", turn.effort] if turn.effort and request.effort else []
-        command += ["--mcp-config", request.mcp_config] if request.mcp_config else []
+        if turn.effort and request.effort:
+            command += ["--effort", turn.effort]
+        if request.mcp_config:
+            command += ["--mcp-config", request.mcp_config]
         tree = Tree(command, {}, Path(turn.cwd), stderr=subprocess.DEVNULL)
         assert tree.process.stdin and tree.process.stdout
         timer = threading.Timer(timeout, tree.kill)

@@ -15,7 +15,7 @@ from drifter.history.transcripts.turns import read_turns
 PER_SESSION = 3
 
 
-class Request(Struct):
+class RerunOptions(Struct):
     old: str
     new: str
     turns: int = 30
@@ -58,7 +58,7 @@ def inventory(store: Store, project: str) -> Sheet:
     return Sheet("Turns that can be replayed", ["model", "effort", "tool", "turns"], rows)
 
 
-def sample(turns: list[Past], request: Request) -> list[Past]:
+def sample(turns: list[Past], request: RerunOptions) -> list[Past]:
     """One for each tool, and then at random, which keeps the tools in proportion."""
     pool = [turn for turn in turns if request.old in turn.model]
     if not pool:

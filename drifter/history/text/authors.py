@@ -19,7 +19,7 @@ _SHORTEST_PIECE = 5  # tokens; fewer could be anyone's
 _GONE = -1  # the place in today's file of a token that a later edit removed
 
 
-class Change(NamedTuple):
+class Replacement(NamedTuple):
     old: str | None
     new: str
 
@@ -41,7 +41,7 @@ class _Alphabet(dict[str, str]):
         return "".join(map(self.__getitem__, _TOKEN.findall(text.lower())))
 
 
-def authors(lines: Sequence[str], changes: Sequence[Change]) -> list[int | None]:
+def authors(lines: Sequence[str], changes: Sequence[Replacement]) -> list[int | None]:
     """For each line, the index of its change. `changes` go from the oldest to the newest."""
     alphabet = _Alphabet()
     spelled = [alphabet.spell(line) for line in lines]

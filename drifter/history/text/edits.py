@@ -44,10 +44,11 @@ def _changes(given: Json) -> Iterator[tuple[str | None, str]]:
         if isinstance(given.get(name), str):
             yield None, given[name]
     several: Any = given.get("edits")
-    for one in several if isinstance(several, list) else [given]:
+    edits = several if isinstance(several, list) else [given]
+    for edit in edits:
         for old, new in _REPLACEMENTS:
-            if isinstance(one, dict) and isinstance(one.get(old), str) and isinstance(one.get(new), str):
-                yield one[old], one[new]
+            if isinstance(edit, dict) and isinstance(edit.get(old), str) and isinstance(edit.get(new), str):
+                yield edit[old], edit[new]
     if isinstance(given.get("diff"), str):
         for hunk in re.split(r"^@@.*\n", given["diff"], flags=re.MULTILINE)[1:]:
             yield _side(hunk, "-"), _side(hunk, "+")

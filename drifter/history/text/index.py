@@ -38,7 +38,7 @@ _VERSION_1 = (
 )
 
 
-class Index(Database):
+class TextIndex(Database):
     NAME = "text.sqlite"
     STEPS = (_VERSION_1,)
 
@@ -60,7 +60,7 @@ class Index(Database):
 
 def erase(folder: Path) -> bool:
     """Returns whether there was an index."""
-    files = list(folder.glob(f"{Index.NAME}*"))
+    files = list(folder.glob(f"{TextIndex.NAME}*"))
     for path in files:
         path.unlink()
     return bool(files)
@@ -72,7 +72,7 @@ def stamps(store: Store) -> dict[str, str]:
     return dict(store.rows(f"{query} GROUP BY 1 ORDER BY min(modified)"))
 
 
-def update(index: Index, store: Store, progress: Callable[[str], None]) -> None:
+def update(index: TextIndex, store: Store, progress: Callable[[str], None]) -> None:
     indexed = dict(index.rows("SELECT id, stamp FROM sessions"))
     pending = [(session, stamp) for session, stamp in stamps(store).items() if indexed.get(session) != stamp]
     redactor = own_redactor()
@@ -85,7 +85,7 @@ def update(index: Index, store: Store, progress: Callable[[str], None]) -> None:
                 index.rows("REPLACE INTO sessions VALUES (:session, :stamp)", session=session, stamp=stamp)
 
 
-def _replace(index: Index, session: str, turns: list[Turn], redactor: Redactor) -> None:
+def _replace(index: TextIndex, session: str, turns: list[Turn], redactor: Redactor) -> None:
     index.drop("session = :session AND id != :synopsis", session=session, synopsis=SYNOPSIS + session)
     for turn in turns:
         turn.prompt = clip(redactor.text(turn.prompt), _LONGEST_TEXT)

@@ -24,7 +24,7 @@ from drifter.history.figures.sheet import Sheet
 from drifter.history.quotes import own_redactor
 from drifter.history.rows import goes_by, short
 from drifter.history.store import Store
-from drifter.history.text.index import SYNOPSIS, Index, stamps
+from drifter.history.text.index import SYNOPSIS, TextIndex, stamps
 from drifter.history.text.synopsis import Synopsis, request, synopsis_in
 from drifter.history.transcripts.turns import Turn, knowing, read_turns
 
@@ -52,21 +52,21 @@ class Estimate(Struct):
     past_requests: int  # that it goes by
 
 
-class Judged(Struct):
+class Summarised(Struct):
     session: str
     synopsis: Synopsis | None
     problem: str = ""
 
 
-def pending(index: Index, store: Store, selection: Selection, most: int) -> list[Pending]:
+def pending(index: TextIndex, store: Store, selection: Selection, most: int) -> list[Pending]:
     """The newest sessions that have turns which no synopsis covers."""
     query = f"SELECT session FROM responses WHERE {WITHIN} AND instr(project, :project) AND instr(project, :own) != 1"
     sessions = store.rows(f"{query} GROUP BY 1 ORDER BY max(time) DESC", own=str(store.folder), **selection.values)
     known = {row[0]: row[1:] for row in index.rows("SELECT session, turns, stamp, synopsis FROM synopses")}
-    current, found = stamps(store), list[Pending]()
+    current, waiting = stamps(store), list[Pending]()
     for (session,) in sessions:
         covered, stamp, earlier = known.get(session, (0, "", None))
-        if len(found) == most:
+        if len(waiting) == most:
             break
         if not goes_by(session, selection.session) or stamp == current.get(session):
             continue
@@ -74,11 +74,11 @@ def pending(index: Index, store: Store, selection: Selection, most: int) -> list
             since = max(0, covered - 1)  # the last that it covers may have gone on
             before = msgspec.json.decode(earlier, type=Synopsis) if earlier else None
             asked = request(turns[since:], before, knowing(turns, own_redactor()))
-            found.append(Pending(session, current[session], len(turns), turns[0], asked))
-    return found
+            waiting.append(Pending(session, current[session], len(turns), turns[0], asked))
+    return waiting
 
 
-def estimate(index: Index, jobs: list[Pending]) -> Estimate:
+def estimate(index: TextIndex, jobs: list[Pending]) -> Estimate:
     clients = sorted({job.first.client for job in jobs})
     found = Estimate(len(jobs), sum(len(job.request) for job in jobs), 0, 0, clients, 0)
     for client in clients:
@@ -104,7 +104,7 @@ def _rates(past: list[tuple[int, int, int]]) -> tuple[float, float, float]:
     return fixed, slope, fmean(outputs)
 
 
-def judge(index: Index, jobs: list[Pending], model: str | None) -> Iterator[Judged]:
+def judge(index: TextIndex, jobs: list[Pending], model: str | None) -> Iterator[Summarised]:
     """It stops at a client that cannot be reached, since the rest would fail alike."""
     halt = Halt()
     with scratch_folder() as scratch:
@@ -118,7 +118,7 @@ def judge(index: Index, jobs: list[Pending], model: str | None) -> Iterator[Judg
             judged = (
                 _read(job, run.answer or "")
                 if run.ending == "finished"
-                else Judged(short(job.session), None, run.detail)
+                else Summarised(short(job.session), None, run.detail)
             )
             usage = run.usage.model, len(job.request), run.usage.input_tokens, run.usage.output_tokens, run.usage.cost
             with index.writing():
@@ -131,15 +131,15 @@ def judge(index: Index, jobs: list[Pending], model: str | None) -> Iterator[Judg
                 return
 
 
-def _read(job: Pending, reply: str) -> Judged:
+def _read(job: Pending, reply: str) -> Summarised:
     reply = own_redactor().text(reply)
     try:
-        return Judged(short(job.session), synopsis_in(reply))
+        return Summarised(short(job.session), synopsis_in(reply))
     except ValueError:
-        return Judged(short(job.session), None, f"the reply is no synopsis: {clip(reply)}")
+        return Summarised(short(job.session), None, f"the reply is no synopsis: {clip(reply)}")
 
 
-def _keep(index: Index, job: Pending, synopsis: Synopsis) -> None:
+def _keep(index: TextIndex, job: Pending, synopsis: Synopsis) -> None:
     row = job.session, job.turns, job.stamp, msgspec.json.encode(synopsis).decode()
     index.db.execute("REPLACE INTO synopses VALUES (?, ?, ?, ?)", row)
     name, findings = SYNOPSIS + job.session, "\n".join(finding.text for finding in synopsis.findings)
@@ -147,7 +147,7 @@ def _keep(index: Index, job: Pending, synopsis: Synopsis) -> None:
     index.add(replace(job.first, id=name, prompt=synopsis.goal, closing=findings), job.session, "")
 
 
-def findings(index: Index, selection: Selection, most: int) -> list[Sheet]:
+def findings(index: TextIndex, selection: Selection, most: int) -> list[Sheet]:
     """What the synopses say, across sessions, newest first."""
     query = f"""SELECT session, date(time, 'unixepoch') AS day, synopsis FROM synopses JOIN turns USING (session)
         WHERE id = '{SYNOPSIS}' || session AND {WITHIN} AND instr(project, :project) ORDER BY time DESC"""
@@ -162,7 +162,7 @@ def findings(index: Index, selection: Selection, most: int) -> list[Sheet]:
     return [replace(sheet, rows=sheet.rows[:most]) for sheet in (goals, *kinds.values())]
 
 
-def ledger(index: Index) -> Sheet:
+def ledger(index: TextIndex) -> Sheet:
     query = """SELECT date(time, 'unixepoch'), client, model, count(*), sum(problem != ''), sum(input), sum(output),
         sum(dollars) FROM ledger GROUP BY 1, 2, 3"""
     columns = ["day", "client", "model", "requests", "failed", "input tokens", "output tokens", "dollars"]

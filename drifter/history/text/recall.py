@@ -9,7 +9,7 @@ from msgspec import Struct
 from drifter.base.errors import UsageError
 from drifter.history.figures.selection import Selection
 from drifter.history.rows import short
-from drifter.history.text.index import SYNOPSIS, Index
+from drifter.history.text.index import SYNOPSIS, TextIndex
 from drifter.stats.embedding import Embedder
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -30,7 +30,7 @@ class Hit(Struct):
     match: str
 
 
-def by_words(index: Index, query: str, selection: Selection, most: int) -> list[Hit]:
+def by_words(index: TextIndex, query: str, selection: Selection, most: int) -> list[Hit]:
     """Turns that have all the words, or else those that have some. What is typed is never query syntax."""
     phrases = [f'"{" ".join(words)}"' for piece in query.split() if (words := re.findall(r"\w+", piece))][:_MOST_WORDS]
     if not phrases:
@@ -48,7 +48,7 @@ def by_words(index: Index, query: str, selection: Selection, most: int) -> list[
 
 
 def by_meaning(
-    index: Index, query: str, selection: Selection, most: int, model: str, progress: Callable[[str], None]
+    index: TextIndex, query: str, selection: Selection, most: int, model: str, progress: Callable[[str], None]
 ) -> list[Hit]:
     embedder = Embedder(model, Path(), "--meaning")
     import numpy
@@ -65,7 +65,7 @@ def by_meaning(
     return [_hit(index, rows[n][0], index.one(closing, number=rows[n][0])[:200]) for n in nearest]
 
 
-def _embed_the_rest(index: Index, embedder: Embedder, progress: Callable[[str], None]) -> None:
+def _embed_the_rest(index: TextIndex, embedder: Embedder, progress: Callable[[str], None]) -> None:
     if index.note("embedder") != embedder.id:
         with index.writing():
             index.rows("DELETE FROM vectors")
@@ -81,7 +81,7 @@ def _embed_the_rest(index: Index, embedder: Embedder, progress: Callable[[str], 
                 index.db.execute("REPLACE INTO vectors VALUES (?, ?)", (number, embedder.vector(text).tobytes()))
 
 
-def _hit(index: Index, number: int, match: str) -> Hit:
+def _hit(index: TextIndex, number: int, match: str) -> Hit:
     query = f"""SELECT session, id, client, {_DAY}, project, prompt
         FROM turns JOIN words ON words.rowid = number WHERE number = :n"""
     ((session, name, client, day, project, prompt),) = index.rows(query, n=number)

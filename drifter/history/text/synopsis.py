@@ -37,7 +37,7 @@ KIND is one of:
 Give only findings that the record shows. None at all is a good answer."""
 
 
-class Finding(Struct):
+class Observation(Struct):
     kind: Kind
     text: str
     turn: str | None = None
@@ -46,7 +46,7 @@ class Finding(Struct):
 class Synopsis(Struct):
     goal: str
     outcome: Literal["done", "partly", "abandoned", "unclear"]
-    findings: list[Finding] = []
+    findings: list[Observation] = []
 
 
 def request(turns: list[Turn], earlier: Synopsis | None, redactor: Redactor) -> str:

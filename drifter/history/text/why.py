@@ -12,8 +12,8 @@ from msgspec import Struct
 from drifter.base.errors import UsageError
 from drifter.base.files import read_text
 from drifter.history.rows import short
-from drifter.history.text.authors import Change, authors
-from drifter.history.text.index import Index
+from drifter.history.text.authors import Replacement, authors
+from drifter.history.text.index import TextIndex
 
 _PLACE = re.compile(r"(.+):(\d{1,9})(?:-(\d{1,9}))?")
 _HUNK = re.compile(r"^@@ \S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
@@ -58,12 +58,12 @@ def question(target: str) -> list[_Asked]:
     return list(_added_by(commit))
 
 
-def why(index: Index, asked: list[_Asked]) -> Why:
+def why(index: TextIndex, asked: list[_Asked]) -> Why:
     found = Why([], {})
     for one in asked:
         edits = _edits_of(index, one)
         lines = _lines(one.text)
-        written_by = authors(lines, [Change(old, new) for _, old, new in edits])
+        written_by = authors(lines, [Replacement(old, new) for _, old, new in edits])
         by_turn: dict[int | None, list[int]] = defaultdict(list)
         for number in one.numbers:
             author = written_by[number - 1]
@@ -98,7 +98,7 @@ def _added_by(commit: str) -> Iterator[_Asked]:
             yield _Asked(root / name, text, numbers, made)
 
 
-def _edits_of(index: Index, asked: _Asked) -> list[tuple[int, str | None, str]]:
+def _edits_of(index: TextIndex, asked: _Asked) -> list[tuple[int, str | None, str]]:
     """Under any name that it has had, and in any checkout. A command's path is loose, as it may follow a `cd`."""
     path = asked.path.absolute()
     names = _git(path.parent, "log", "--follow", "--name-only", "--format=", "-z", "--", path.name).split("\0")
@@ -114,7 +114,7 @@ def _edits_of(index: Index, asked: _Asked) -> list[tuple[int, str | None, str]]:
     return [row[3:] for row in sorted(own or rows)]
 
 
-def _origin(index: Index, file: str, lines: list[int], turn: int | None) -> Origin:
+def _origin(index: TextIndex, file: str, lines: list[int], turn: int | None) -> Origin:
     query = """SELECT session, id, client, strftime('%Y-%m-%dT%H:%M:%SZ', time, 'unixepoch'), prompt, closing
         FROM turns JOIN words ON words.rowid = number WHERE number = :turn"""
     ((session, name, *rest),) = index.rows(query, turn=turn)

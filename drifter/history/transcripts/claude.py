@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Raw
 
 from drifter.base.values import part
-from drifter.history.rows import At, Event, Outcome, Response, digest
+from drifter.history.rows import At, CallOutcome, Event, Response, digest
 from drifter.history.transcripts.claude_lines import Block, Line, Message
 from drifter.history.transcripts.listener import Listener, Reader, decoded, loose, when
 
@@ -123,8 +123,8 @@ def _user(line: Line, message: Message, at: At, listener: Listener) -> None:
         listener.prompt(at, line.uuid or str(at.time), prompt, line.cwd or "")
 
 
-def _outcome(block: Block, line: Line) -> Outcome:
-    outcome = Outcome(block.tool_use_id, block.state)
+def _outcome(block: Block, line: Line) -> CallOutcome:
+    outcome = CallOutcome(block.tool_use_id, block.state)
     if b'"agentId"' in bytes(memoryview(line.tool_use_result)[:20_000]):  # most results are not worth decoding
         subagent = part(loose(line.tool_use_result))
         outcome.agent_id, outcome.resolved_model = _text(subagent.get("agentId")), _text(subagent.get("resolvedModel"))

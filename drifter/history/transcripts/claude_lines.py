@@ -45,7 +45,7 @@ class _Details(Struct, gc=False):
     thinking_tokens: Count | None = None
 
 
-class Usage(Struct, gc=False):
+class TokenCounts(Struct, gc=False):
     input_tokens: Count | None = None
     output_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
@@ -59,7 +59,7 @@ class Message(Struct, gc=False):
     model: str | None = None
     stop_reason: str | None = None
     content: str | list[Block] = ""
-    usage: Usage | None = None
+    usage: TokenCounts | None = None
     diagnostics: Any = None
 
     @property

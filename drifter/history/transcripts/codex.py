@@ -15,7 +15,7 @@ from msgspec import Raw, Struct
 
 from drifter.agents import codex
 from drifter.base.values import Json, dig, part
-from drifter.history.rows import At, Event, Outcome, Response, State, digest
+from drifter.history.rows import At, CallOutcome, Event, Response, State, digest
 from drifter.history.transcripts.listener import Count, Listener, Reader, decoded, loose, raw, text_in, when
 
 _SCRIPTED = ("exec", "mcp")
@@ -148,14 +148,14 @@ class Codex(Reader, tag=True):
                 listener.call(at, name, str(item.get("server")), str(item.get("tool")), raw(part(item, "arguments")))
                 state = "error" if dig(item, "result", "isError") else state
                 content = dig(item, "result", "content") or dig(item, "error", "message") or ""
-                listener.result(Outcome(name, state), raw(content))
+                listener.result(CallOutcome(name, state), raw(content))
             case "CommandExecution":
                 listener.call(at, name, "", "shell", raw({"command": _command(item.get("command"))}))
-                listener.result(Outcome(name, state), raw(item.get("aggregated_output") or ""))
+                listener.result(CallOutcome(name, state), raw(item.get("aggregated_output") or ""))
             case "FileChange":
                 for number, (path, change) in enumerate(part(item, "changes").items()):
                     listener.call(at, f"{name}/{number}", "", "apply_patch", raw(_patch(path, part(change))))
-                    listener.result(Outcome(f"{name}/{number}", state), raw(item.get("stderr") or ""))
+                    listener.result(CallOutcome(f"{name}/{number}", state), raw(item.get("stderr") or ""))
 
     def _older_command(self, payload: Json, at: At, listener: Listener) -> None:
         name = str(payload.get("call_id"))
@@ -167,7 +167,7 @@ class Codex(Reader, tag=True):
             output = text_in(payload.get("output"))
             code = _EXIT_CODE.search(output)
             state: State = "error" if code and code[1] != "0" else "ok"
-            listener.result(Outcome(name, state), raw(output.partition("Output:\n")[2] or output))
+            listener.result(CallOutcome(name, state), raw(output.partition("Output:\n")[2] or output))
 
 
 def quota_sample(at: At, window: str, used: float, resets_at: object) -> Event:

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from drifter.base.values import dig
-from drifter.history.rows import At, Event, Outcome, Response, State
+from drifter.history.rows import At, CallOutcome, Event, Response, State
 from drifter.history.transcripts.listener import Count, Listener, Reader, decoded, loose, raw, text_in, when
 
 _OF_A_SERVER = re.compile(r"(.+) \((.+) MCP Server\)")
@@ -121,4 +121,4 @@ def _tell_of(call: _Call, name: str, at: At, listener: Listener) -> None:
         output = _WRAPPER.sub("", str(dig(response, "output") or dig(response, "error") or ""))
         if call.name == "run_shell_command" and _EXIT_CODE.search(output):  # the other clients call this a failure
             state = "error"
-        listener.result(Outcome(name, state), raw(output))
+        listener.result(CallOutcome(name, state), raw(output))

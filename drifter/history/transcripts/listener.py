@@ -15,7 +15,7 @@ from typing import Annotated, Any, ClassVar, Protocol, Self, TypeVar
 import msgspec
 from msgspec import Raw, Struct
 
-from drifter.history.rows import At, Event, Outcome, Response
+from drifter.history.rows import At, CallOutcome, Event, Response
 from drifter.wire.message import text_of
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ class Listener(Protocol):
 
     def call(self, at: At, name: str, server: str, tool: str, arguments: Raw) -> None: ...
 
-    def result(self, outcome: Outcome, content: Raw) -> None: ...
+    def result(self, outcome: CallOutcome, content: Raw) -> None: ...
 
     def event(self, event: Event) -> None: ...
 

@@ -3,7 +3,7 @@
 from msgspec import Raw, Struct
 from msgspec.structs import asdict
 
-from drifter.history.rows import At, Event, Outcome, Response
+from drifter.history.rows import At, CallOutcome, Event, Response
 from drifter.history.transcripts.clients import reader_for
 
 _SHOWN_AS_THEY_ARE = ("client", "day", "version", "model", "effort", "stop", "miss_reason", "state", "kind")
@@ -40,7 +40,7 @@ class _Peek:
     def call(self, at: At, name: str, server: str, tool: str, arguments: Raw) -> None:
         self.note("call", {"server": server, "tool": tool, "arguments": arguments})
 
-    def result(self, outcome: Outcome, content: Raw) -> None:
+    def result(self, outcome: CallOutcome, content: Raw) -> None:
         self.note("result", asdict(outcome) | {"content": content})
 
     def event(self, event: Event) -> None:

@@ -12,7 +12,7 @@ from msgspec import Raw, Struct
 
 from drifter.base.errors import UsageError, suggest
 from drifter.base.values import Json, part
-from drifter.history.rows import At, Event, Outcome, Response, goes_by, short
+from drifter.history.rows import At, CallOutcome, Event, Response, goes_by, short
 from drifter.history.transcripts.clients import reader_for
 from drifter.history.transcripts.listener import Listener, loose
 from drifter.privacy.redactor import Redactor
@@ -85,7 +85,7 @@ class _Turns:
             self._turn.uses.append(use)
             self._turn.opens_with_tool |= len(self._responses) <= 1
 
-    def result(self, outcome: Outcome, content: Raw) -> None:
+    def result(self, outcome: CallOutcome, content: Raw) -> None:
         if use := self.uses.get(outcome.id):
             use.content = loose(content)
             use.failed, use.declined = outcome.state != "ok", outcome.state == "declined"

@@ -30,10 +30,15 @@ def checked(found: Checked, charted: Mapping[int, Trace]) -> list[Block]:
     for warning in found.warnings:
         where = Stream(warning.client, warning.script).title
         blocks.append(Line(f"Early warning: in {where}, since {warning.since}, {warning.text}.", "warn"))
-    for one in found.open:
-        if one not in found.alerts:
-            blocks.append(Line(f"Still open: {one.kind} since {one.since} (incident {one.id}): {one.text}.", "warn"))
-            blocks += _chart(one, charted)
+    for incident in found.open:
+        if incident not in found.alerts:
+            blocks.append(
+                Line(
+                    f"Still open: {incident.kind} since {incident.since} (incident {incident.id}): {incident.text}.",
+                    "warn",
+                )
+            )
+            blocks += _chart(incident, charted)
     told = [sentence(alert.text) for alert in found.alerts]
     return blocks + notes([text for text in found.doubts + found.gaps if text not in told])
 
@@ -51,16 +56,16 @@ def _headline(found: Checked) -> Line:
 
 def what_changed(incidents: list[Incident], charted: Mapping[int, Trace]) -> list[Block]:
     blocks: list[Block] = []
-    for one in incidents:
-        version = f" {one.version}" if one.version else ""
-        blocks.append(verdict_line(f"{one.kind}: {one.text}, since {one.since}.", Exit.BEHAVIOR))
-        story = f"Incident {one.id}, in {one.stream.title}{version}."
-        if one.cost:
-            story += f" That is {one.cost}."
-        if one.state == "closed" and one.until != one.since:
-            story += f" It ended on {one.until}."
-        blocks += [Line(f"  {text}") for text in (story, *one.details)]
-        blocks += _chart(one, charted)
+    for incident in incidents:
+        version = f" {incident.version}" if incident.version else ""
+        blocks.append(verdict_line(f"{incident.kind}: {incident.text}, since {incident.since}.", Exit.BEHAVIOR))
+        story = f"Incident {incident.id}, in {incident.stream.title}{version}."
+        if incident.cost:
+            story += f" That is {incident.cost}."
+        if incident.state == "closed" and incident.until != incident.since:
+            story += f" It ended on {incident.until}."
+        blocks += [Line(f"  {text}") for text in (story, *incident.details)]
+        blocks += _chart(incident, charted)
     return blocks
 
 
@@ -79,7 +84,16 @@ def incident_list(incidents: list[Incident]) -> list[Block]:
     if not incidents:
         return [Line("There has been no incident.")]
     rows = [
-        [str(one.id), one.kind, one.stream.title, one.state, one.since, one.until or "", one.text] for one in incidents
+        [
+            str(incident.id),
+            incident.kind,
+            incident.stream.title,
+            incident.state,
+            incident.since,
+            incident.until or "",
+            incident.text,
+        ]
+        for incident in incidents
     ]
     return [Table(["", "kind", "in", "state", "since", "until", ""], rows)]
 
@@ -108,8 +122,8 @@ def calibration(found: Calibration) -> list[Block]:
             verdict_line(f"It takes 12 whole days of use to calibrate, and there are {found.days}.", Exit.INCONCLUSIVE)
         ]
     sizes = [
-        [one.client, one.kind, one.what, *(f"{size:.0%}" if size else "none" for size in one.smallest)]
-        for one in found.checks
+        [power.client, power.kind, power.what, *(f"{size:.0%}" if size else "none" for size in power.smallest)]
+        for power in found.checks
     ]
     blocks: list[Block] = [
         Line(f"Your {count(found.days, 'day')} of use raise {count(found.alerts, 'alert')} as they are.", strong=True),
@@ -124,6 +138,12 @@ def calibration(found: Calibration) -> list[Block]:
     return blocks
 
 
-def _warning_power(one: WarningPower) -> list[str]:
-    turns = f"{one.median_turns:,.0f}" if one.median_turns else "never"
-    return [one.client, one.kind, f"{one.planted:.0%}", turns, f"{one.weeks_warned} of {one.weeks}"]
+def _warning_power(warning_power: WarningPower) -> list[str]:
+    turns = f"{warning_power.median_turns:,.0f}" if warning_power.median_turns else "never"
+    return [
+        warning_power.client,
+        warning_power.kind,
+        f"{warning_power.planted:.0%}",
+        turns,
+        f"{warning_power.weeks_warned} of {warning_power.weeks}",
+    ]

@@ -75,10 +75,11 @@ def _legend(found: Sheet) -> Fold:
 
 def _charts(days: Sheet, incidents: list[Incident]) -> list[Block]:
     labels = [str(row[0]) for row in days.rows]
-    shaded = [n for n, day in enumerate(labels) if any(one.covers(day) for one in incidents)]
+    shaded = [n for n, day in enumerate(labels) if any(incident.covers(day) for incident in incidents)]
     charts: list[Block] = []
     for number, name in enumerate(days.columns):
-        values = [cell if isinstance(cell := row[number], int | float) else None for row in days.rows]
+        cells = (row[number] for row in days.rows)
+        values = [cell if isinstance(cell, int | float) else None for cell in cells]
         if any(values):
             charts.append(Chart("", labels, {name: values}, shaded=shaded))
     return charts

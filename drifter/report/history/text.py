@@ -12,7 +12,7 @@ from drifter.report.history.figures import sheet
 
 if TYPE_CHECKING:
     from drifter.history.figures.sheet import Sheet
-    from drifter.history.text.judge import Estimate, Judged
+    from drifter.history.text.judge import Estimate, Summarised
     from drifter.history.text.recall import Hit
     from drifter.history.text.why import Why
 
@@ -43,14 +43,14 @@ def _ranges(numbers: list[int]) -> str:
     return ", ".join(str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)
 
 
-def origins(found: Why) -> list[Block]:
+def origins(why: Why) -> list[Block]:
     blocks: list[Block] = []
-    for one in found.origins:
-        when = one.time[:16].replace("T", " ")
-        blocks.append(Heading(f"{one.file}:{_ranges(one.lines)}, by {TITLES[one.client]} on {when}"))
-        blocks += [Line(f"  > {_in_a_line(one.prompt, 400)}"), Line(f"  {_in_a_line(one.closing, 400)}")]
-        blocks.append(_way_to_read(one.session, one.turn))
-    lacking = [f"No turn in the history wrote {file}:{_ranges(lines)}." for file, lines in found.unexplained.items()]
+    for origin in why.origins:
+        when = origin.time[:16].replace("T", " ")
+        blocks.append(Heading(f"{origin.file}:{_ranges(origin.lines)}, by {TITLES[origin.client]} on {when}"))
+        blocks += [Line(f"  > {_in_a_line(origin.prompt, 400)}"), Line(f"  {_in_a_line(origin.closing, 400)}")]
+        blocks.append(_way_to_read(origin.session, origin.turn))
+    lacking = [f"No turn in the history wrote {file}:{_ranges(lines)}." for file, lines in why.unexplained.items()]
     return blocks + notes(lacking) or [Line("That commit adds no line.")]
 
 
@@ -67,6 +67,6 @@ def estimate(found: Estimate, ledger: Sheet | None) -> list[Block]:
     return blocks + sheet(ledger) if ledger and ledger.rows else blocks
 
 
-def judged(sheets: list[Sheet], failed: list[Judged]) -> list[Block]:
+def judged(sheets: list[Sheet], failed: list[Summarised]) -> list[Block]:
     blocks = [block for one in sheets for block in sheet(one)]
-    return blocks + notes([f"Session {one.session} was not judged: {one.problem}" for one in failed])
+    return blocks + notes([f"Session {run.session} was not judged: {run.problem}" for run in failed])

@@ -35,7 +35,8 @@ def _use(use: Use) -> Line:
 
 def peeked(found: list[Seen]) -> list[Block]:
     rows = [
-        [str(one.line), one.what, ", ".join(f"{name} {value}" for name, value in one.fields.items())] for one in found
+        [str(seen.line), seen.what, ", ".join(f"{name} {value}" for name, value in seen.fields.items())]
+        for seen in found
     ]
     return [Table(["line", "", "what is read; [N] is a text of that length"], rows, (0,))]
 
@@ -45,18 +46,23 @@ def agreement(found: Agreement) -> list[Block]:
     headline = f"{found.verdict.upper()}: the new model takes the recorded kind of step in {share}"
     if found.band:
         headline += f", the old one in {found.old['target']:.0%} ({found.band[0]:.0%} to {found.band[1]:.0%})"
-        headline += "" if found.p_value is None else f" (p = {found.p_value:.3f})"
+        if found.p_value is not None:
+            headline += f" (p = {found.p_value:.3f})"
     levels = [[level, f"{found.old[level]:.0%}" if found.old else "", f"{new:.0%}"] for level, new in found.new.items()]
     blocks: list[Block] = [
         verdict_line(f"{headline}.", found.exit),
         Table(["agreement on", "old", "new"], levels, (1, 2)),
-        Table(["change of step", "old", "new", "", ""], [_transition(one) for one in found.transitions], (1, 2)),
+        Table(
+            ["change of step", "old", "new", "", ""],
+            [_transition(transition) for transition in found.transitions],
+            (1, 2),
+        ),
     ]
     if found.with_itself is not None:
         blocks.append(Line(f"The old model agrees with itself in {found.with_itself:.0%}."))
     return blocks + notes(found.notes)
 
 
-def _transition(one: Transition) -> list[str]:
-    marks = "REAL" if one.real else "noise", "stops acting" if one.risky else ""
-    return [f"{one.recorded} → {one.proposed}", f"{one.old:g}", f"{one.new:g}", *marks]
+def _transition(transition: Transition) -> list[str]:
+    marks = "REAL" if transition.real else "noise", "stops acting" if transition.risky else ""
+    return [f"{transition.recorded} → {transition.proposed}", f"{transition.old:g}", f"{transition.new:g}", *marks]
