@@ -28,7 +28,9 @@ for name in ("calibration", "verdict", "proxy", "replay", "upgrades", "privacy",
 
 for name, version in VERSIONS.items():
     if not (PEERS / name).exists():
-        subprocess.run([os.environ.get("PEER_PYTHON", "python3.12"), "-m", "venv", PEERS / name], check=True)
+        # Much of a recorder's delay is Python's own start, so mcp-rec gets the same interpreter as Drifter.
+        python = sys.executable if name == "mcp-rec" else os.environ.get("PEER_PYTHON", "python3.12")
+        subprocess.run([python, "-m", "venv", PEERS / name], check=True)
         subprocess.run([peer(name, "pip"), "install", "--quiet", f"{name}=={version}"], check=True)
 
 for name in sys.argv[1:] or SCRIPTS:

@@ -13,7 +13,8 @@ def once(name):
     with scratch() as folder:
         server = configure(folder)
         recorders = {
-            "drifter": [DRIFTER, "observe"],
+            "`observe -- COMMAND`": [DRIFTER, "observe", "--", *server],
+            "`observe --server`": [DRIFTER, "observe", "--server", "orders"],
             "mcp-rec": [peer("mcp-rec"), "record", "-o", "r.jsonl", "--", *server],
         }
         client = Connection(recorders.get(name, server), folder)
@@ -25,13 +26,13 @@ def once(name):
 
 
 def main():
-    names = ("direct", "drifter", "mcp-rec")
-    rounds = [[once(name) for name in names] for _ in range(7)]
-    direct, ours, theirs = (
-        [median(column) for column in zip(*runs, strict=True)] for runs in zip(*rounds, strict=True)
-    )
-    shares = [(a - base) / (b - base) for base, a, b in zip(direct, ours, theirs, strict=True)]
-    rows = [["direct", *direct], ["drifter", *ours], ["mcp-rec", *theirs], ["added, as a share of mcp-rec's", *shares]]
+    names = ("direct", "mcp-rec", "`observe -- COMMAND`", "`observe --server`")
+    rounds = [{name: once(name) for name in names} for _ in range(11)]
+    medians = {name: [*map(median, zip(*(figures[name] for figures in rounds), strict=True))] for name in names}
+    rows = [[name, *figures] for name, figures in medians.items()]
+    for name in names[2:]:
+        columns = zip(medians["direct"], medians[name], medians["mcp-rec"], strict=True)
+        rows.append([f"{name} adds, of what mcp-rec adds", *((a - base) / (b - base) for base, a, b in columns)])
     table(["ms", "start", "small call", "1 MB", "16 MB", "CPU in all"], rows)
     with scratch() as folder:
         configure(folder)

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from drifter.base import yamlfile
 from drifter.base.errors import UsageError
 
 NAME = "drifter.yaml"
@@ -57,6 +56,8 @@ def missing() -> UsageError:
 
 def read_raw(path: Path) -> Any:
     """Scalars stay as they were typed, so that `1.10` in a command is not turned into `1.1`."""
+    from drifter.base import yamlfile
+
     documents = [document for document in yamlfile.read(path, yamlfile.textual) if document is not None]
     if len(documents) > 1:
         raise UsageError(f"{path} holds {len(documents)} YAML documents. Remove the `---` between them.")

@@ -98,9 +98,12 @@ def test_a_huge_result_has_a_small_shape_whatever_the_order_of_its_keys(space):
 
 
 def test_nothing_slow_is_loaded_before_forwarding():
-    code = "import sys, drifter.cli.main, drifter.cli.observe; print(*sys.modules)"
+    code = (
+        "import sys, drifter.cli.main, drifter.cli.observe, drifter.observe.observer, drifter.wire.relay;"
+        "drifter.cli.main.parse(['observe']); print(*sys.modules)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"msgspec", "rich", "asyncio", "dataclasses", "json", "hashlib"} & set(loaded)
+    assert not {"msgspec", "rich", "asyncio", "dataclasses", "json", "hashlib", "shutil", "yaml"} & set(loaded)
 
 
 def test_stats_name_a_foreign_file_and_prune_leaves_it(recorded):
