@@ -1,6 +1,7 @@
 """The listener that turns what a transcript says into rows that hold no text. No I/O."""
 
 import re
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -13,6 +14,7 @@ from drifter.history.transcripts.listener import loose, text_in
 START, PROMPT, LOOP, COLD = "start", "prompt", "loop", "cold"
 _CACHE_SECONDS, _LONG_CACHE_SECONDS = 300, 3600
 RISING = ("input", "output", "written", "written_1h", "read", "thinking", "thinking_guess")
+_counts_of = attrgetter(*RISING)
 
 _CHANGE_OF_PLAN = re.compile(
     r"didn.t work|doesn.t work|different approach|another approach|try something else|my mistake"
@@ -134,6 +136,8 @@ def _merge(known: Response, again: Response) -> None:
     """A response may be logged several times, and only the last has the final counts."""
     known.stop = again.stop or known.stop
     known.miss_reason = again.miss_reason or known.miss_reason
+    if _counts_of(again) == _counts_of(known):
+        return
     for name in RISING:
         new = getattr(again, name)
         if new is not None and new >= (getattr(known, name) or 0):

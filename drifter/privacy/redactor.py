@@ -22,6 +22,7 @@ _HOLDING = word_set("value text val parametervalue secretstring")
 _COLUMNS = word_set("columns cols headers header fields column_names columnnames")
 _PLURALS = word_set("secret password credential token")  # under these, even a plain value is one
 _OF_A_SCHEMA = ("default", "const", "example", "examples")
+_MOST_REMEMBERED = 10_000
 
 
 class _Label(NamedTuple):
@@ -41,6 +42,9 @@ class Redactor:
         self._patterns = [re.compile(pattern) for pattern in rules.patterns]
         self._own_names = [f" {' '.join(map(singular, words(name)))} " for name in rules.names]
         self._label = lru_cache(maxsize=4096)(self._label_of)
+        # The rows of a result repeat their keys and many of their values.
+        self._clean_key = lru_cache(maxsize=4096)(self.unnamed)
+        self._harmless: set[str] = set()
 
     @classmethod
     def for_server(cls, settings: Mapping[str, str], command: Sequence[str], rules: Rules = NO_RULES) -> "Redactor":
@@ -163,12 +167,12 @@ class _Pass:
                 label = neighbour
             elif outer.strength and not label.strength:
                 label = _inherited(outer, key)
-            clean_key = self._redactor.unnamed(key) if len(key) >= 6 else key
+            clean_key = self._redactor._clean_key(key)
             made[clean_key] = self._rows(item, columns) if columns and _are_rows(item) else self.value(item, label)
         return made
 
     def _named_beside(self, value: Json) -> _Label:
-        if any(key.lower() in _HOLDING for key in value):
+        if not _HOLDING.isdisjoint(map(str.lower, value)):
             for key, item in value.items():
                 is_a_name = isinstance(item, str) and len(item) < 100 and key.lower() in _NAMING
                 if is_a_name and (label := self._redactor._label(item, True)).strength:
@@ -207,6 +211,15 @@ class _Pass:
         return made
 
     def text(self, text: str) -> str:
+        harmless = self._redactor._harmless
+        if text in harmless:
+            return text
+        clean = self._searched(text)
+        if clean is text and len(text) < 100 and len(harmless) < _MOST_REMEMBERED and not self._must_look_random:
+            harmless.add(text)
+        return clean
+
+    def _searched(self, text: str) -> str:
         redactor = self._redactor
         if len(text) > 4 and text.lstrip()[:1] in ("{", "[") and (rewritten := embedded.rewrite(text, self.value)):
             return rewritten

@@ -28,6 +28,7 @@ from drifter.replay.library import Library
 from drifter.replay.reach import reaches
 from drifter.sandbox.pool import Pool, Sandboxes
 from drifter.trace.model import CALL, Call, Delta, Recording, text_of
+from drifter.trace.normalise import Scrubber
 from drifter.trace.run import Run
 from drifter.upgrade import results
 from drifter.upgrade.results import Difference
@@ -113,8 +114,7 @@ class Resender(contextlib.ExitStack):
                 if is_whole and has_folder
                 else None
             )
-        clean = scrubbed(Recording(list(sent.values())), scrubber).calls
-        return dict(zip(sent, clean, strict=True)), deltas
+        return _scrubbed(sent, plan, scrubber), deltas
 
     def _read(self, library: Library, call: Call, is_new: bool) -> Call:
         if (is_new, call.server) not in self._live:
@@ -223,6 +223,18 @@ def _to_send(library: Library, patch: Patch, entry: Entry, has_sandbox: bool) ->
         and library.classify(call.server, call.name, patch.served.get(name)).may_go_live
     )
     return replace(call, name=name, arguments=arguments) if has_sandbox or is_read else Difference("not sent")
+
+
+def _scrubbed(sent: dict[int, Call], plan: list["Planned"], scrubber: Scrubber) -> dict[int, Call]:
+    """A result that is just as it was recorded has been scrubbed before, and that is the slowest part of `verify`."""
+    unchanged = {}
+    for position, call in sent.items():
+        entry, _ = plan[position]
+        if call.result == scrubber.localise(entry.call.result):
+            unchanged[position] = entry.call.result
+    to_scrub = [replace(call, result=None) if position in unchanged else call for position, call in sent.items()]
+    clean = dict(zip(sent, scrubbed(Recording(to_scrub), scrubber).calls, strict=True))
+    return clean | {position: replace(clean[position], result=result) for position, result in unchanged.items()}
 
 
 def _needs(recording: Indexed, expected: Expectation) -> dict[Entry, list[Fact]]:

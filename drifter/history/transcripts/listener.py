@@ -8,7 +8,8 @@ To add a client, write a `Reader` and name it in `clients.py`. Formats are inter
 types and keys that it does not know, and raises ValueError for a line that it should know and cannot read.
 """
 
-from datetime import datetime
+from datetime import date, datetime
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Protocol, Self, TypeVar
 
@@ -85,10 +86,13 @@ def raw(value: object) -> Raw:
     return Raw(msgspec.json.encode(value))
 
 
+_day_of = cache(date.isoformat)
+
+
 def when(timestamp: str) -> tuple[str, float]:
     """The UTC day, and the time."""
     moment = datetime.fromisoformat(timestamp)
-    return moment.date().isoformat(), moment.timestamp()
+    return _day_of(moment.date()), moment.timestamp()
 
 
 def text_in(content: Any) -> str:
