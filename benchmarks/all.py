@@ -1,6 +1,5 @@
-"""Every published figure. Installs the peers first, with the Python 3.12 in $PEER_PYTHON or on the PATH."""
+"""Every published figure. Installs the peers first, on this same Python, since builds differ in speed."""
 
-import os
 import subprocess
 import sys
 
@@ -26,11 +25,12 @@ SCRIPTS = {
 for name in ("calibration", "verdict", "proxy", "replay", "upgrades", "privacy", "watch", "history", "commands"):
     SCRIPTS[name] = [[f"{name}.py"]]
 
+if sys.version_info < (3, 12):
+    sys.exit("Some peers need Python 3.12. Remove .venv, and run `make bench PYTHON=python3.12`.")
+
 for name, version in VERSIONS.items():
     if not (PEERS / name).exists():
-        # Much of a recorder's delay is Python's own start, so mcp-rec gets the same interpreter as Drifter.
-        python = sys.executable if name == "mcp-rec" else os.environ.get("PEER_PYTHON", "python3.12")
-        subprocess.run([python, "-m", "venv", PEERS / name], check=True)
+        subprocess.run([sys.executable, "-m", "venv", PEERS / name], check=True)
         subprocess.run([peer(name, "pip"), "install", "--quiet", f"{name}=={version}"], check=True)
 
 for name in sys.argv[1:] or SCRIPTS:

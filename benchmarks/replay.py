@@ -47,9 +47,8 @@ def serving(calls):
             [DRIFTER, "replay-serve", "--fixture", ".drifter/runs"],
             [peer("mcp-cassette"), "serve", "c.json", "--ordering", "none", "--ignore-param", "/params/_meta"],
         )
-        cold = serve(commands[0], folder, calls, rounds=1)[0]
         starts, times = zip(*(serve(command, folder, calls) for command in commands), strict=True)
-        return [f"{calls:,}", cold, *starts, *times]
+        return [f"{calls:,}", *starts, *times]
 
 
 def fill_corpus(folder, sessions):

@@ -10,6 +10,10 @@ from typing import Any, ClassVar, Self
 from drifter.base.errors import UsageError
 from drifter.base.files import private_opener
 
+# With no adapter, sqlite3 searches each of these values for one, which takes a tenth of a first check.
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(type(None), lambda _: None)
+
 
 def data_folder() -> Path:
     from platformdirs import user_data_path

@@ -1,12 +1,15 @@
 import json
 from itertools import permutations
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.library_server import TOOLS
 
+from drifter.base.errors import UsageError
 from drifter.base.values import copied, leaves
+from drifter.mutate.change import Change, StoredChange
 from drifter.mutate.diff import diff
 from drifter.mutate.operators import BUILT_IN, mutate
 from drifter.mutate.patch import Patch
@@ -251,3 +254,15 @@ def test_a_malformed_schema_is_mutated_and_compared_all_the_same(subject, data):
     assert {change.tool for change in diff(sound, subject.tools)} <= subject.names
     for operator in BUILT_IN:
         assert Patch(subject.tools, mutate(operator, subject, 0)).tools
+
+
+@pytest.mark.parametrize("operator", BUILT_IN)
+def test_each_kind_of_change_reads_back_as_its_own_class(operator):
+    changes = mutate(operator, Subject(TOOLS), 0)
+    assert msgspec.json.decode(msgspec.json.encode(changes), type=list[StoredChange]) == changes
+
+
+@pytest.mark.parametrize("kind, hint", [("tool_renamd", "tool_renamed"), ("tool_renamed", "no `to`")])
+def test_an_operators_slip_is_named(kind, hint):
+    with pytest.raises(UsageError, match=hint):
+        Change(kind, "find_books")

@@ -9,6 +9,7 @@ from support.stage import Session, called
 from drifter.classify.names import risk_of
 from drifter.replay import reach
 from drifter.replay.miss import Rule
+from drifter.trace.model import Question
 
 A, B = {"path": "/d/a.txt"}, {"path": "/d/b.txt"}
 WRITE_A = called("write_file", A | {"content": "x"})
@@ -133,3 +134,16 @@ def test_a_value_that_differs_in_every_reply_ties_a_run_to_no_recording():
 )
 def test_doubt_about_a_name_falls_on_the_side_of_a_write(tool, risk):
     assert risk_of(tool) == risk
+
+
+@pytest.mark.parametrize("action, status", [("accept", "ok"), ("decline", "miss")])
+def test_a_servers_question_is_asked_again_and_another_reply_is_another_request(action, status):
+    question, asked = Question("elicitation/create", {"message": "Sure?"}, {"action": "accept"}), []
+
+    def ask(method, params):
+        asked.append((method, params))
+        return {"action": action}
+
+    session = Session([called("close_ticket", {"id": "t1"}, questions=[question])])
+    assert session.replayer.call("s", "close_ticket", {"id": "t1"}, ask=ask).step.status == status
+    assert asked == [(question.method, question.params)]

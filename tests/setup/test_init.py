@@ -136,3 +136,24 @@ def test_a_server_with_an_observe_command_of_its_own_is_wired(space):
     (space.root / ".mcp.json").write_text('{"mcpServers": {"k": {"command": "kube", "args": ["observe", "--", "x"]}}}')
     assert space.json("init", "--wire", "--yes")["edited"]
     assert load(str(space.root)).config.servers[0].command == ["kube", "observe", "--", "x"]
+
+
+@pytest.mark.parametrize(
+    "file, content",
+    [
+        ("opencode.json", {"mcp": {"db": {"type": "local", "command": ["db", "-v"], "environment": {"A": "b"}}}}),
+        (".zed/settings.json", {"context_servers": {"db": {"command": "db", "args": ["-v"], "env": {"A": "b"}}}}),
+        (
+            ".zed/settings.json",
+            {"context_servers": {"db": {"command": {"path": "db", "args": ["-v"], "env": {"A": "b"}}}}},
+        ),
+        (".mcp.json", {"db": {"command": "db", "args": ["-v"], "env": {"A": "b"}}}),
+    ],
+)
+def test_each_clients_own_form_gives_the_same_server(space, file, content):
+    space.config.unlink()
+    (path := space.root / file).parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(content))
+    space.drifter("init")
+    (server,) = load(str(space.root)).config.servers
+    assert (server.name, server.command, server.env) == ("db", ["db", "-v"], {"A": "b"})

@@ -65,3 +65,9 @@ def test_any_argument_survives_as_a_header(value):
     assert headers["mcp-param-a"].isascii() and headers["mcp-param-a"].isprintable()
     assert mirror.mismatch(message, headers) is None
     assert mirror.mismatch(message, headers | {"mcp-param-a": headers["mcp-param-a"] + "x"}) == "mcp-param-a"
+
+
+def test_an_event_that_was_cut_off_is_asked_for_again():
+    events = Events()
+    assert events.feed(b"id: 1\ndata: whole\n\nid: 2\ndata: ha") == [b"whole"]
+    assert events.continued().last_id == "1"

@@ -4,6 +4,7 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import httpx2
@@ -11,6 +12,9 @@ import pytest
 from support.library_server import answer
 from support.workspace import DRIFTER, PYTHON, eventually
 
+from drifter.config.locate import Folders
+from drifter.experiment.harness import Harness
+from drifter.wire import gateway
 from drifter.wire import message as rpc
 from drifter.wire.client import Client
 from drifter.wire.remote import Remote
@@ -189,3 +193,21 @@ def test_a_servers_request_waits_until_the_client_can_hear_it(space):
     httpx2.post(url, json=rpc.request(None, "notifications/initialized"), headers=session)
     eventually((space.root / "asked").exists)
     assert "roots/list" in httpx2.post(url, json=rpc.request(2, "tools/list"), headers=session).text
+
+
+def test_a_slow_reply_is_kept_alive(upstream, monkeypatch):
+    def behave(request):
+        if request.message.get("method") == "initialize":
+            heard.wait(20)
+        request.serve()
+
+    monkeypatch.setattr(gateway, "HEARTBEAT_SECONDS", 0.01)
+    upstream.behave, heard = behave, threading.Event()
+    with Harness(Folders.at(Path())) as harness:
+        offered = harness.offering({"slow": lambda emit: Remote(f"{upstream.origin}/mcp", {}, emit)})
+        url = harness.enter_context(offered)["slow"]
+        with httpx2.stream("POST", url, json=rpc.request(1, "initialize", {}), trust_env=False) as response:
+            lines = response.iter_lines()
+            assert next(lines).startswith(":")
+            heard.set()
+            assert any("serverInfo" in line for line in lines)
