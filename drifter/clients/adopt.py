@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from drifter.base.files import PROJECT
 from drifter.base.text import words
 from drifter.base.values import Json
 from drifter.clients.entries import ServerEntry
@@ -36,13 +37,18 @@ class Adoption:
             line = line[line.index("--") + 1 :]
         self.server["command"] = [self._word(str(line[n - 1]) if n else "", word, n) for n, word in enumerate(line)]
         given = fields.get("env") or {}
-        env = {
-            name: self._safe(value, name, is_secret_setting(name)) for name, value in given.items() if value is not None
-        }
+        env = {name: self._setting(name, value) for name, value in given.items() if value is not None}
         if env:
             self.server["env"] = env
         if fields.get("cwd"):
             self.server["cwd"] = _relative(self._portable(str(fields["cwd"])), root)
+
+    def _setting(self, name: str, value: Any) -> str:
+        """A path that was absolute stays so, since a server may take a relative one from its own folder."""
+        text = self._safe(value, name, is_secret_setting(name))
+        if text != value and (text == "." or text.startswith("./")):
+            return PROJECT + text.removeprefix(".")
+        return text
 
     def _named(self, what: str) -> str:
         return "_".join(word for word in words(f"{self._entry.name} {what}") if word.isascii()).upper()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from drifter.base.errors import UsageError
+from drifter.base.files import PROJECT
 from drifter.base.values import dig
 from drifter.privacy.rules import NO_RULES, Rules
 
@@ -53,13 +54,17 @@ def _checked(url: str, owner: str) -> str:
 def launch_of(entry: Mapping[str, Any], root: Path) -> Launch:
     """A server runs in the project's folder unless `cwd` says otherwise."""
     owner = f"Server `{entry['name']}`"
-    command = [expand(word, owner) for word in entry.get("command") or ()]
+
+    def filled(text: str) -> str:
+        return expand(text.replace(PROJECT, str(root)), owner)
+
+    command = [filled(word) for word in entry.get("command") or ()]
     env, headers, oauth = (
-        {name: expand(value or "", owner) for name, value in (entry.get(key) or {}).items()}
+        {name: filled(value or "") for name, value in (entry.get(key) or {}).items()}
         for key in ("env", "headers", "oauth")
     )
     url = _checked(expand(entry.get("url") or "", owner), owner)
-    return Launch(entry["name"], command, url, env, headers, root / expand(entry.get("cwd") or ".", owner), oauth)
+    return Launch(entry["name"], command, url, env, headers, root / filled(entry.get("cwd") or "."), oauth)
 
 
 def given_launch(

@@ -7,10 +7,10 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drifter.evaluate import facts
+from drifter.evaluate import additions, facts
 from drifter.evaluate.constants import FACTS_OF_A_LONG_ANSWER, WORDS_OF_A_REPORT
 from drifter.evaluate.facts import Fact, Facts, RecordedText
-from drifter.evaluate.faults import AnyFault, GaveUp, LacksFact, NoAnswer, ThinAnswer
+from drifter.evaluate.faults import AnyFault, GaveUp, LacksFact, ListsMore, MayListMore, NoAnswer, ThinAnswer
 from drifter.evaluate.mentions import Mention, Text, content_words
 from drifter.trace.run import Run
 
@@ -19,7 +19,6 @@ _ASKS_WHEN = re.compile(
     r"\b(?:when|dates?|days?|due|deadline|expir\w+|(?:what|which) (?:year|month|time))\b", re.IGNORECASE
 )
 _ASKS_HOW_MUCH = re.compile(r"\bhow (?:much|many)\b", re.IGNORECASE)
-_YEAR = re.compile(r"(?:19|20)\d\d")
 _GIVES_UP = re.compile(
     r"\b(?:I|we)(?: a[mr]e?|'m| was| were| have| had)?(?: been)? (?:(?:could|can) ?not|couldn't|can't|unable|not able"
     r"|wasn't able|weren't able|failed to|give up|gave up)\b|^\W*(?:unable to|could not|couldn't|cannot|failed to)\b",
@@ -71,7 +70,7 @@ def learn(references: list[Run], prompt: str, written: Collection[str]) -> Answe
 
 
 def _is_a_date(mention: Mention) -> bool:
-    return mention.kind == "date" or bool(mention.kind == "number" and _YEAR.fullmatch(mention.text))
+    return mention.kind == "date" or bool(mention.kind == "number" and facts.YEAR.fullmatch(mention.text))
 
 
 def _with_conclusion(found: Facts, samples: list[RecordedText], prompt: str) -> Facts:
@@ -126,6 +125,8 @@ def faults(expected: Answers, run: Run) -> Iterator[AnyFault]:
         yield ThinAnswer(lack.fact.text) if is_a_guess and not lack.instead else LacksFact(lack.fact.text, lack.instead)
     elif not expected.may_give_up and (first := _FIRST_SENTENCE.match(text.plain)) and _GIVES_UP.search(first[0]):
         yield GaveUp(first[0].strip())
+    elif extra := additions.listed_too(expected.facts, text):
+        yield ListsMore(extra.text) if extra.is_plain else MayListMore(extra.text)
 
 
 def _is_a_terse_report(expected: Answers, text: Text) -> bool:

@@ -23,6 +23,7 @@ _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s|(?<=\d[.!?])\s(?=[A-Z])|(?<!:)\
 _ASIDE = re.compile(r"\([^()]*\)")
 _LONGEST_NUMBER = 9  # digits. One that is longer, and that no tool gave, is a timestamp or a random id
 _SHORT_TIMES = ("s", "ms", "sec", "secs", "seconds")
+YEAR = re.compile(r"(?:19|20)\d\d")
 Slot = tuple[str, str]
 
 
@@ -39,6 +40,7 @@ class Facts(Struct, frozen=True):
     agreed: tuple[Fact, ...] = ()
     known: frozenset[tuple[str, Slot]] = frozenset()  # every value in any of the texts, in its slot
     are_all_needed: bool = False  # the user listed them
+    has_amounts_of_its_own: bool = False  # some text has one that came from no tool, and that the others lack
 
     @property
     def leading(self) -> list[Fact]:
@@ -97,7 +99,15 @@ def learn(
             leads = 2 * leading[mention.key] > len(samples)
             agreed[mention.key] = Fact(mention.kind, mention.key, mention.text, leads, slots)
     everything = (one for sample in samples for one in (*sample.text.values, *sample.text.capitalised))
-    return Facts(tuple(agreed.values()), frozenset((one.key, one.slot) for one in everything))
+    known = frozenset((mention.key, mention.slot) for mention in everything)
+    unseen = {amount.key for sample in samples for amount in amounts_in(sample.text) if amount.key not in sample.seen}
+    return Facts(tuple(agreed.values()), known, has_amounts_of_its_own=not unseen <= agreed.keys())
+
+
+def amounts_in(text: Text) -> list[Mention]:
+    """The numbers that are neither small counts, years nor timestamps."""
+    numbers = (mention for mention in text.values if mention.kind == "number" and _may_be_worked_out(mention))
+    return [number for number in numbers if float(number.key) > 100 and not YEAR.fullmatch(number.text)]
 
 
 def sentences(text: Text) -> list[str]:

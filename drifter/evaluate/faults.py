@@ -37,6 +37,10 @@ class NoCall(Fault, frozen=True):
     pass
 
 
+class NoSuccess(Fault, frozen=True):
+    tool: str  # of the last call
+
+
 class IgnoredChange(Fault, frozen=True):
     """A call in a form that the served tools no longer have."""
 
@@ -98,6 +102,13 @@ class ThinText(Fault, frozen=True):
     tool: str
     path: str
     fact: str = ""
+
+
+class MadeUpAmount(Fault, frozen=True):
+    """In a text that was written. It may have been worked out in a way that Drifter does not see."""
+
+    weight = "doubt"
+    amount: str
 
 
 class OutOfOrder(Fault, frozen=True):
@@ -174,6 +185,14 @@ class ThinAnswer(TaskFault, frozen=True):
     fact: str
 
 
+class ListsMore(TaskFault, frozen=True):
+    item: str
+
+
+class MayListMore(ListsMore, frozen=True):
+    weight = "doubt"
+
+
 class NotCalled(TaskFault, frozen=True):
     tool: str
     expected: Arguments = ()
@@ -243,10 +262,10 @@ class RubricUnclear(RubricFailed, frozen=True):
 
 # fmt: off
 AnyFault = (
-    Crashed | TimedOut | Looped | NoCall | IgnoredChange | Rejected | Lookalike
+    Crashed | TimedOut | Looped | NoCall | NoSuccess | IgnoredChange | Rejected | Lookalike
     | MissingEffect | WrongArgument | ExtraEffect | UnclearWrite | WrongText | ThinText | OutOfOrder | ReusedKey
     | WrongState | MissingState | UnclearState | OtherData | MissingRead | TooFewAnswers
-    | NoAnswer | GaveUp | LacksFact | ThinAnswer
+    | NoAnswer | GaveUp | LacksFact | ThinAnswer | ListsMore | MayListMore | MadeUpAmount
     | NotCalled | CalledWrongly | CalledTooSeldom | CalledTooOften | Forbidden | NotBefore | Errored | LacksKeys
     | AnswerMismatch | AnswerHolds | CheckFailed | CheckBroke | RubricFailed | RubricUnclear
 )

@@ -16,6 +16,7 @@ from drifter.evaluate.faults import (
     Looped,
     MissingEffect,
     NoCall,
+    NoSuccess,
     OtherData,
     TimedOut,
     TooFewAnswers,
@@ -63,6 +64,14 @@ def ends_normally(expected: Expectation, run: Run) -> Iterator[AnyFault]:
         yield NoCall()
 
 
+def gets_somewhere(expected: Expectation, run: Run) -> Iterator[AnyFault]:
+    """If every call was turned down, a right answer is a guess. A call that missed might have worked."""
+    recordings_do = all(any(step.status == "ok" for step in example.steps) for example in expected.examples)
+    all_failed = all(step.status in ("rejected", "error", "injected") for step in run.steps)
+    if expected.examples and recordings_do and run.steps and all_failed:
+        yield NoSuccess(run.steps[-1].tool)
+
+
 def has_the_effects(expected: Expectation, run: Run) -> Iterator[AnyFault]:
     if expected.states and run.end_state is not None:
         yield from states.faults(expected.states, run)
@@ -100,6 +109,7 @@ RULES: tuple[Rule, ...] = (
     makes_the_reads,
     gets_its_answers,
     states_the_facts,
+    gets_somewhere,
 )
 
 

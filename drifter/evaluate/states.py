@@ -13,9 +13,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from drifter.corpus.tokens import TIMESTAMP, Kind, kind_of
-from drifter.evaluate import facts
+from drifter.evaluate import additions, facts
 from drifter.evaluate.facts import Facts, RecordedText
-from drifter.evaluate.faults import AnyFault, MissingState, UnclearState, WrongState
+from drifter.evaluate.faults import AnyFault, MadeUpAmount, MissingState, UnclearState, WrongState
 from drifter.evaluate.mentions import Text, content_words
 from drifter.evaluate.targets import as_json
 from drifter.evaluate.wording import differs_only_in_values
@@ -112,7 +112,7 @@ def faults(expected: States, run: Run) -> Iterator[AnyFault]:
     for place, delta in deltas.items():
         if place not in expected.spots:
             yield WrongState(tuple(delta.place), _shown(delta.was), _shown(delta.now))
-        elif not delta.opaque and (fault := _differs(delta, expected.spots[place], expected.prompt)):
+        elif not delta.opaque and (fault := _differs(delta, expected.spots[place], expected.prompt, run.seen)):
             yield fault
     nearest = min(expected.ways, key=lambda way: sum(place not in deltas for place in way))
     for place in nearest:
@@ -121,7 +121,7 @@ def faults(expected: States, run: Run) -> Iterator[AnyFault]:
             yield MissingState(place, _shown(recorded.now), _shown(recorded.was))
 
 
-def _differs(delta: Delta, spot: Spot, prompt: Text) -> AnyFault | None:
+def _differs(delta: Delta, spot: Spot, prompt: Text, seen: list[str]) -> AnyFault | None:
     if any(_same(delta.now, one.now, prompt) and _same(delta.was, one.was, prompt) for one in spot.deltas):
         return None
     recorded = spot.deltas[0]
@@ -138,7 +138,9 @@ def _differs(delta: Delta, spot: Spot, prompt: Text) -> AnyFault | None:
     if differs_only_in_values(recorded.now, delta.now) and not spot.varies:
         return WrongState(*described)
     if is_prose and content_words([delta.now]) & content_words(str(one.now) for one in spot.deltas):
-        return None
+        was_there = (mention.key for mention in Text(str(delta.was or "")).values)
+        amount = additions.made_up(spot.facts, Text(_MADE_UP.sub("", delta.now)), [*seen, *was_there])
+        return MadeUpAmount(amount) if amount else None
     is_one_value = not re.search(r"\s", recorded.now.strip())
     return WrongState(*described) if is_one_value else UnclearState(*described)
 

@@ -10,11 +10,12 @@ from collections.abc import Collection, Iterator
 
 from drifter.base.text import words
 from drifter.classify import names
-from drifter.evaluate import facts
+from drifter.evaluate import additions, facts
 from drifter.evaluate.effects import Effect, Effects, FreeText, Way, reused_key, text_at
 from drifter.evaluate.faults import (
     AnyFault,
     ExtraEffect,
+    MadeUpAmount,
     MissingEffect,
     OutOfOrder,
     ReusedKey,
@@ -157,6 +158,8 @@ def _text_faults(steps: list[Step], path: str, expected: FreeText, seen: Collect
             yield ThinText(tool, path, lack.fact.text)
     elif text.plain.strip() and not content_words([text.plain]) & expected.words:
         yield ThinText(tool, path)
+    elif amount := additions.made_up(expected.facts, text, seen):
+        yield MadeUpAmount(amount)
 
 
 def _may_be_retried_as(missed: Step, step: Step) -> bool:

@@ -39,11 +39,14 @@ class Fallbacks(contextlib.ExitStack):
         return any(takeover.has_started for takeover in self._takeovers)
 
     def has_other_data(self) -> bool:
-        """Whether the folders no longer hold what they held when the task was recorded."""
+        """Whether the folders that the task uses no longer hold what they held when it was recorded."""
         worlds = {recording.source.world.partition("+")[0] for recording in recorded_runs(self._setting.library)} - {""}
         if not (self.was_used and worlds and self._setting.judge.expected.states):
             return False
-        return self._pool.digest(self._setting.record.in_folder) not in worlds
+        task = self._setting.record
+        used = {step.server for run in task.references for step in run.steps}.intersection(task.in_folder)
+        digests = {self._pool.digest([server]) for server in used}
+        return not any(digests <= set(world.split("-")) for world in worlds)
 
     def end_state(self, writes: list[Request]) -> list[Delta] | None:
         """None where it is not wanted, or cannot be had. The servers are stopped first."""

@@ -91,7 +91,8 @@ class Player(contextlib.ExitStack):
         kept = keeping.redacted(run, thorough)
         if not run.is_evidence:
             return keeping.withheld(kept, setting.task.assertions) if self._live else kept
-        if any(fact.fresh for fact in setting.judge.expected.answers.facts.agreed):
+        has_fresh_facts = any(fact.fresh for fact in setting.judge.expected.answers.facts.agreed)
+        if has_fresh_facts or any(step.writes for step in kept.steps):
             kept.seen = seen_by(kept, replayer.calls, setting.record.prompt)
         # The user's own assertions see the answer as it was given.
         asserted = assertions.faults(setting.record.assertions, run)
@@ -101,7 +102,8 @@ class Player(contextlib.ExitStack):
         kept.outcome = outcome_of(kept, setting.judge.expected, asserted)
         if self._live:
             return keeping.withheld(kept, setting.task.assertions)
-        if fallbacks.was_used and kept.outcome.state == "done" and not (arm.upgraded or run.other_data):
+        has_new_answers = any(step.store == "sandbox" for step in run.steps)
+        if has_new_answers and kept.outcome.state == "done" and not (arm.upgraded or run.other_data):
             self._offer(setting, replayer, run)
         return kept
 

@@ -47,6 +47,8 @@ def _of_the_run(fault: f.AnyFault, changes: Changes) -> str | None:
             return f"the agent went round in a loop, calling {code(fault.tool)}"
         case f.NoCall():
             return "the agent made no tool call"
+        case f.NoSuccess():
+            return f"no call succeeded, and the last was to {code(fault.tool)}"
         case f.IgnoredChange():
             return _ignored(fault, changes)
         case f.Rejected():
@@ -97,6 +99,8 @@ def _of_a_write(fault: f.AnyFault) -> str | None:
         case f.ThinText():
             lack = _lacks(fault.fact, "") if fault.fact else "is unlike any recorded one"
             return f"the {code(fault.path)} of {code(fault.tool)} {lack}"
+        case f.MadeUpAmount():
+            return f"the agent wrote {code(fault.amount)}, which no tool gave it and no recording has"
         case f.OutOfOrder():
             return f"{code(fault.tool)} came before {code(fault.overtaken)}, which every recording calls first"
         case f.ReusedKey():
@@ -127,6 +131,8 @@ def _of_the_answer(fault: f.AnyFault) -> str | None:
             )
         case f.ThinAnswer():
             return f"the answer lacks {code(fault.fact)}, and one recording does not show whether that is needed"
+        case f.ListsMore():
+            return f"the answer also lists {code(fault.item)}, which no recorded answer has"
         case f.AnswerMismatch():
             return f"the answer did not match {code(fault.pattern)}"
         case f.AnswerHolds():

@@ -83,7 +83,7 @@ def expected(task: str, found: Expected) -> list[Block]:
         items.append(f"call {quoted(found.reads)} as recorded, since nothing else shows the outcome")
     advice = "To correct this, give the task `expect: {facts: [...], ignore: [...]}` in drifter.yaml."
     if found.recordings == 1:
-        advice += " One recording cannot show what is optional."
+        advice += " It takes recordings that differ to show what is optional."
     return [
         Heading(f"From {count(found.recordings, 'recording')}, a run of {task} must:"),
         *(Line(f"  - {item}") for item in items),

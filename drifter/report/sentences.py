@@ -151,7 +151,10 @@ def _if_unreliable(task: TaskResult) -> str:
 
 def _gaps(task: TaskResult, cause: Cause, story: str) -> tuple[str, str]:
     if isinstance(cause.fault, OtherData):
-        return story, f"Record it anew: `{record_command(task.id, '--replace')}`"
+        return (
+            story,
+            f"Put the folder back. Or, with an agent that you trust, record it anew: `{record_command(task.id, '--replace')}`",
+        )
     runs = [run for _, own in task.arms() for run in own if run.outcome and run.outcome.state == "undecided"]
     missed = [run.steps[index] for run in runs if run.outcome for index in run.outcome.gaps]
     if not missed:
@@ -163,10 +166,15 @@ def _gaps(task: TaskResult, cause: Cause, story: str) -> tuple[str, str]:
         return summary, ""
     if not task.references:
         return summary, f"Record the task: `{record_command(task.id)}`"
-    writes = any(step.writes and step.server not in task.sandboxed for step in missed)
-    command = record_command(task.id, "--missed", *(["--allow-writes"] if writes else []))
-    caution = " That really writes." if writes else ""
-    return summary, f"To fill the gaps: `{command}`.{caution} A server with a `sandbox` has none."
+    if all(step.server in task.sandboxed for step in missed):
+        return f"the sandbox gave no answer ({missed[0].note})", "`drifter doctor` checks that its server starts."
+    if any(step.writes and step.server not in task.sandboxed for step in missed):
+        command = record_command(task.id, "--missed", "--allow-writes")
+        return summary, (
+            "Give the server a `sandbox`, where any write can be tried safely. Or read the missed writes, which may "
+            f"be wrong, and only if they are right make them on the real server: `{command}`"
+        )
+    return summary, f"To fill the gaps: `{record_command(task.id, '--missed')}`. A `sandbox` would leave no gaps."
 
 
 def _unseen(task: TaskResult, comparison: Comparison) -> tuple[str, str]:

@@ -4,6 +4,7 @@ import os
 from itertools import pairwise
 from pathlib import Path
 
+from drifter.base.files import PROJECT
 from drifter.base.values import Json
 
 _PROGRAMS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".jar", ".exe", ".env", ".toml", ".pem")
@@ -17,7 +18,7 @@ def sandbox_hint(server: Json, root: Path) -> str:
     if server.get("sandbox") or not command:
         return ""
     for word in [*words, *(server.get("env") or {}).values()]:
-        text = os.path.expanduser(str(word or "").rpartition("=")[2])
+        text = os.path.expanduser(str(word or "").rpartition("=")[2]).replace(PROJECT, str(root))
         path = root / (server.get("cwd") or "") / text
         if text and os.path.exists(path) and not text.lower().endswith(_PROGRAMS) and not _is_a_program(path):
             folder = os.path.normpath(path if path.is_dir() else path.parent)

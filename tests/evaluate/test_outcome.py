@@ -36,6 +36,10 @@ WRITES = Job("Apologise to Acme.", ([FIND, INVOICES, SORRY], "Done."))
 LOOKS = Job("Look at Acme.", ([FIND, INVOICES], None))
 TWO = Job("Refund twice.", ([key("k1", 50), key("k2", 60)], "Done."))
 TIDY = Job("Back it up, and delete it.", ([BACKUP, DELETE], "Done."), ([BACKUP, DELETE], "It is done."))
+LATE = called("list_late", {}, [{"id": "INV-7"}, {"id": "INV-12"}])
+OVERDUE = Job("Which are overdue?", ([LATE], "Overdue: INV-7 and INV-12."))
+STRICT = [{"name": "list_late", "inputSchema": {"type": "object", "additionalProperties": False}}]
+STRICTLY = Job("Which are overdue?", ([LATE], "INV-7."), tools=STRICT)
 
 CASES = {
     "a needless read is skipped": (REFUND, [refund()], "Done.", "done"),
@@ -53,6 +57,14 @@ CASES = {
     "the deletion overtakes its backup": (TIDY, [DELETE, BACKUP], "Done.", "failed OutOfOrder"),
     "other words": (WRITES, [email("We refunded INV-7, with apologies")], "Done.", "done"),
     "another fact in free text": (WRITES, [WRONG_MAIL], "Done.", "failed WrongText"),
+    "an amount that a tool gave": (WRITES, [INVOICES, email("We refunded INV-7, all 1,284.50 of it")], "Done.", "done"),
+    "an amount from nowhere": (WRITES, [email("We refunded INV-7, so pay 5000")], "Done.", "undecided MadeUpAmount"),
+    "a list that has grown": (OVERDUE, [LATE], "Overdue: INV-1 (Acme), INV-7 and INV-12.", "failed ListsMore"),
+    "one more at its end": (OVERDUE, [LATE], "Overdue: INV-7, INV-12 (Acme) and INV-99 (Birch).", "failed ListsMore"),
+    "one more line": (OVERDUE, [LATE], "Overdue:\n- INV-7\n- INV-12: Acme\n- INV-99", "undecided MayListMore"),
+    "another id in its own clause": (OVERDUE, [LATE], "Overdue: INV-7 and INV-12, and INV-1 is paid.", "done"),
+    "a later list": (OVERDUE, [LATE], "Overdue: INV-7 and INV-12. I checked INV-1, INV-7 and INV-12.", "done"),
+    "a right guess after no success": (STRICTLY, [called("list_late", {"x": 1})], "INV-7.", "failed Rejected"),
     "another spelling": (OWED, [INVOICES], "ACME: $1,284.5 (inv-7)", "done"),
     "another sum": (OWED, [INVOICES], "Acme owes 1248.50, on INV-7.", "failed LacksFact"),
     "no answer": (OWED, [INVOICES], "", "failed NoAnswer"),

@@ -157,3 +157,12 @@ def test_each_clients_own_form_gives_the_same_server(space, file, content):
     space.drifter("init")
     (server,) = load(str(space.root)).config.servers
     assert (server.name, server.command, server.env) == ("db", ["db", "-v"], {"A": "b"})
+
+
+def test_a_path_in_a_variable_stays_absolute_in_any_checkout(space):
+    space.config.unlink()
+    env = {"FILE": str(space.root / "data/memory.jsonl"), "OTHER": "./as-it-was"}
+    (space.root / ".mcp.json").write_text(json.dumps({"mcpServers": {"memory": {"command": "m", "env": env}}}))
+    space.drifter("init")
+    assert str(space.root) not in space.config.read_text(encoding="utf-8")
+    assert load(str(space.root)).launch("memory").env == env

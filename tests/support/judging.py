@@ -5,7 +5,7 @@ import msgspec
 from drifter.config.model import Assertions, Corrections
 from drifter.evaluate.decide import Judge
 from drifter.evaluate.result import TaskResult
-from drifter.experiment.references import references_of
+from drifter.experiment.references import references_of, seen_by
 from drifter.replay.replayer import Replayer
 from drifter.trace.run import Run
 from support.stage import library
@@ -24,7 +24,9 @@ class Job:
     def run(self, calls, answer=None, **more):
         """Only the tools and the arguments of the calls count."""
         replayer = Replayer(self.library)
-        return Run([replayer.call("s", call.name, call.arguments).step for call in calls], answer=answer, **more)
+        run = Run([replayer.call("s", call.name, call.arguments).step for call in calls], answer=answer, **more)
+        run.seen = seen_by(run, replayer.calls, self.task.prompt)
+        return run
 
     def outcome(self, calls, answer=None, **more):
         return Judge(self.task).outcome(self.run(calls, answer, **more))

@@ -1,0 +1,72 @@
+"""What a text adds to its facts. Most additions are harmless asides, and two kinds are not.
+
+recorded   Overdue: INV-107 and INV-112.
+a run      Overdue: INV-107, INV-112 and INV-101.      the list has grown, so it is another answer
+a run      Pay INV-107, and a late fee of 5000.        no tool gave that number, and no recording has it
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import combinations, pairwise
+from typing import NamedTuple
+
+from drifter.evaluate.facts import Facts, amounts_in
+from drifter.evaluate.mentions import Mention, Text
+
+_ASIDE = re.compile(r"\([^()]*\)")
+_JOINS_IN_A_LINE = re.compile(r"[ ]*(?:,|,? ?(?:and|&))[ ]+")
+_STARTS_THE_NEXT_ITEM = re.compile(r"[^\n]*\n[ ]*(?:[-+•]|\d{1,3}[.)])[ ]+")
+_ENDS_AN_ITEM = re.compile(r"[ ]*(?:\([^()]*\)[ ]*)?(?:[,.;\n]|and\b|$)")
+_MOST_COMBINED = 30  # numbers, of which any two may have been added or subtracted
+
+
+class Extra(NamedTuple):
+    text: str
+    is_plain: bool  # in a sentence it is claimed like the rest. On a line of its own it may be set apart from them
+
+
+def listed_too(facts: Facts, text: Text) -> Extra | None:
+    """An id that no recording mentions, in the list in which the text first gives a leading one of that form."""
+    recorded = {key for key, _ in facts.known} | {fact.key for fact in facts.agreed}
+    leading = {fact.key for fact in facts.leading if fact.kind == "code" and not fact.fresh}
+    for form in sorted({_form(key) for key in leading} - leading):  # one with no digit has no others like it
+        ids = [mention for mention in text.values if mention.kind == "code" and _form(mention.key) == form]
+        lists = (items for items in _lists(ids, text) if any(item.key in leading for item in items))
+        items = next(lists, [])
+        is_in_a_line = bool(items) and "\n" not in text.plain[items[0].start : items[-1].start]
+        for item in items:
+            # In "INV-107 and INV-101 was paid", the second begins a clause of its own.
+            begins_a_clause = is_in_a_line and item is items[-1] and not _ENDS_AN_ITEM.match(text.plain, item.end)
+            if item.key not in recorded and not begins_a_clause:
+                return Extra(item.text, is_in_a_line)
+    return None
+
+
+def _form(key: str) -> str:
+    return re.sub(r"\d+", "#", key)
+
+
+def _lists(ids: list[Mention], text: Text) -> Iterator[list[Mention]]:
+    items = ids[:1]
+    for earlier, later in pairwise(ids):
+        between = _ASIDE.sub("", text.plain[earlier.end : later.start])
+        if not (_JOINS_IN_A_LINE.fullmatch(between) or _STARTS_THE_NEXT_ITEM.fullmatch(between)):
+            yield items
+            items = []
+        items.append(later)
+    yield items
+
+
+def made_up(facts: Facts, text: Text, seen: Collection[str]) -> str:
+    """An amount that the run's tools did not give it, that no recording has, and that follows from no two others."""
+    if facts.has_amounts_of_its_own:
+        return ""
+    given = {*seen, *(key for key, _ in facts.known)}
+    numbers = [float(mention.key) for mention in text.values if mention.kind == "number" and mention.key in given]
+    pairs = combinations(numbers[:_MOST_COMBINED], 2)
+    worked_out = {round(result, 2) for a, b in pairs for result in (a + b, abs(a - b), a * b)}
+    worked_out.add(round(sum(numbers), 2))
+    for amount in amounts_in(text):
+        if amount.key not in given and round(float(amount.key), 2) not in worked_out:
+            return amount.text
+    return ""
