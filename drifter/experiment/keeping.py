@@ -15,7 +15,7 @@ from drifter.trace.normalise import Scrubber
 from drifter.trace.run import Run, Step
 
 # The fields of faults that may repeat what the agent said or sent.
-_CONTENTS = ("arguments", "got", "instead", "words", "note", "message", "detail")
+_CONTENTS = ("arguments", "got", "instead", "item", "amount", "words", "note", "message", "detail")
 
 
 def redacted(run: Run, scrubber: Scrubber) -> Judged:

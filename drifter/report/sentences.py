@@ -151,10 +151,8 @@ def _if_unreliable(task: TaskResult) -> str:
 
 def _gaps(task: TaskResult, cause: Cause, story: str) -> tuple[str, str]:
     if isinstance(cause.fault, OtherData):
-        return (
-            story,
-            f"Put the folder back. Or, with an agent that you trust, record it anew: `{record_command(task.id, '--replace')}`",
-        )
+        command = record_command(task.id, "--replace")
+        return story, f"Put the folder back. Or, with an agent that you trust, record it anew: `{command}`"
     runs = [run for _, own in task.arms() for run in own if run.outcome and run.outcome.state == "undecided"]
     missed = [run.steps[index] for run in runs if run.outcome for index in run.outcome.gaps]
     if not missed:

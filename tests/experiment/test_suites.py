@@ -69,3 +69,13 @@ def test_an_outage_is_tried_again_and_never_counts_against_the_agent(space, monk
     assert api.test(lambda job: next(agents)(job), config=space.root).exit == api.Exit.OK
     with pytest.raises(api.UsageError):
         api.test(down, config=space.root)
+
+
+def test_under_live_reads_a_fault_keeps_nothing_that_the_agent_said(space):
+    api.record(lambda job: finds(job) and "They are bk_41x.", repeats=1, config=space.root)
+    (space.root / "ours.py").write_text(
+        "def agent(job):\n    job.call('find_books', {'query': 'dune'})\n    return 'They are bk_41x, bk_%dx.' % 99"
+    )
+    space.configure(agent={"function": "ours:agent"})
+    space.drifter("test", "--yes", "--live-reads", code=2)
+    assert "bk_99x" not in space.written()

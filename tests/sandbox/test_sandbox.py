@@ -119,3 +119,25 @@ def test_without_a_sandbox_one_command_fills_the_gaps(space):
     assert unknown.exit == 6 and "record --task-id lend --missed" in unknown.tasks[0].comparisons[0].advice
     space.drifter("record", "--missed", "--yes")
     assert api.test(lambda job: agent(job, "Dune!"), config=space.config).exit == 0
+
+
+def test_a_sandbox_that_cannot_start_is_named_and_offers_nothing(store):
+    store.configure(servers=[{"name": "store", "command": ["no-such-server", "world"], "sandbox": {"folder": "world"}}])
+    result = api.test(sql("UPDATE stock SET n = 340 WHERE id = 1"), config=store.config)
+    assert result.exit == api.Exit.INCONCLUSIVE and "Cannot start `no-such-server`" in result.headline
+    fixture = contents(store.root / "fixtures")
+    api.assert_passes(sql("SELECT 1", RESTOCK), config=store.config)
+    assert contents(store.root / "fixtures") == fixture
+
+
+def test_only_the_folders_that_a_task_uses_can_excuse_it(store):
+    wrong = sql("UPDATE stock SET n = 345 WHERE id = 1")
+    (store.root / "other").mkdir()
+    servers = json.loads(store.config.read_text())["servers"]
+    store.configure(servers=[*servers, store.library | {"sandbox": {"folder": "other"}, "cwd": "other"}])
+    api.record(sql(RESTOCK), replace=True, config=store.config)
+    (store.root / "other/new.txt").write_text("Hello")
+    assert api.test(wrong, config=store.config).exit == api.Exit.BEHAVIOR
+    (stray := store.root / "world/new.txt").write_text("Hello")
+    assert "folder has changed" in api.test(wrong, config=store.config).headline
+    stray.unlink()
