@@ -12,6 +12,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from drifter.base.text import words
 from drifter.corpus.tokens import TIMESTAMP, Kind, kind_of
 from drifter.evaluate import additions, facts
 from drifter.evaluate.facts import Facts, RecordedText
@@ -132,6 +133,10 @@ def _differs(delta: Delta, spot: Spot, prompt: Text, seen: list[str]) -> AnyFaul
     text = Text(delta.now)
     if facts.gravest(spot.facts, facts.lacking(spot.facts, text)) or _loses_more(delta, spot):
         return WrongState(*described)
+    if not delta.was and all(map(_takes_words_out, spot.deltas)):
+        # The new text stands beside the old. One recording cannot show whether the old had to go.
+        both = tuple(delta.place), _shown(recorded.now), _shown(f"{recorded.was}\n{delta.now}")
+        return WrongState(*both) if len(spot.deltas) > 1 else UnclearState(*both)
     is_prose = kind_of(delta.now) == Kind.PROSE and kind_of(recorded.now) == Kind.PROSE
     if spot.varies and not is_prose:
         return None
@@ -156,6 +161,11 @@ def _same(ours: Any, theirs: Any, prompt: Text) -> bool:
 
     first, second = (_MADE_UP.sub(unless_asked, str(value)).split() for value in (ours, theirs))
     return ours is not None and theirs is not None and first == second
+
+
+def _takes_words_out(delta: Delta) -> bool:
+    before, after = (set(words(str(text or ""))) for text in (delta.was, delta.now))
+    return bool(before - after)
 
 
 def _loses_more(delta: Delta, spot: Spot) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from drifter.base.errors import UsageError
+from drifter.sandbox import database
 
 MOST_FILES = 1_000_000
 _LEFT_OUT = ".drifter"
@@ -59,7 +60,9 @@ def digest_of(root: Path) -> str:
         digest.update(os.fsencode(f"{name}\0{stamp.size}\0"))
         if stamp.size <= budget:
             budget -= stamp.size
-            digest.update((root / name).read_bytes())
+            data = (root / name).read_bytes()
+            # A database's header has the version of the library that wrote it.
+            digest.update(data[database.HEADER_BYTES :] if database.is_one(root / name) else data)
     return digest.hexdigest()[:8]
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from drifter.trace.model import Delta
 
 Row = dict[str, Any]
+HEADER_BYTES = 100
 
 
 def is_one(path: Path) -> bool:

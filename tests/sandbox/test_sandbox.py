@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import sqlite3
 import sys
@@ -11,6 +12,7 @@ import pytest
 from support.workspace import DRIFTER, HERE, PYTHON, eventually
 
 from drifter import api
+from drifter.sandbox.copy import digest_of
 
 RESTOCK = "UPDATE stock SET n = n + 40 WHERE id = 1"
 
@@ -141,3 +143,14 @@ def test_only_the_folders_that_a_task_uses_can_excuse_it(store):
     (stray := store.root / "world/new.txt").write_text("Hello")
     assert "folder has changed" in api.test(wrong, config=store.config).headline
     stray.unlink()
+
+
+def test_a_database_is_the_same_data_whichever_library_wrote_it(store, tmp_path):
+    shutil.copytree(store.root / "world", other := tmp_path / "other")
+    with open(other / "shop.db", "r+b") as file:
+        file.seek(96)  # the library's version
+        file.write((3_008_000).to_bytes(4))
+    assert digest_of(other) == digest_of(store.root / "world")
+    with closing(sqlite3.connect(other / "shop.db")) as db, db:
+        db.execute(RESTOCK)
+    assert digest_of(other) != digest_of(store.root / "world")
