@@ -75,7 +75,6 @@ def main(*sizes):
     stores = ("fixture", "corpus", "mcp-cassette")
     headers = [
         "recorded calls",
-        "first start",
         *(f"start: {name}" for name in stores),
         *(f"call: {name}" for name in stores),
     ]
