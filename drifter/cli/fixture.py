@@ -25,9 +25,10 @@ def approve(args: Namespace) -> int:
     project = load(args.config)
     if args.all and args.name:
         raise UsageError("Give either a task or --all.")
-    if not (args.all or args.name) and len(every_fixture(project)) > 1:
-        tasks = ", ".join(Path(name).stem for name in every_fixture(project))
-        raise UsageError(f"Pass --all, or name a task. Choose from: {tasks}.")
+    if not (args.all or args.name):
+        tasks = [Path(name).stem for name in every_fixture(project)]
+        if len(tasks) > 1:
+            raise UsageError(f"Pass --all, or name a task. Choose from: {', '.join(tasks)}.")
     paths = review.unapproved(project) if args.all else [review.fixture_named(project, args.name)]
     inspections = [review.inspect(project, review.to_approve(project, path)) for path in paths]
     for path, inspection in zip(paths, inspections, strict=True):

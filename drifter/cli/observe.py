@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 def observe(args: Namespace) -> int:
     path = locate.find(args.config)
     if args.command or args.url:
-        launch, folders = given_launch(args.server, args.command, args.url, args.header, args.bearer), None
+        launch = given_launch(args.server, args.command, args.url, args.header, args.bearer)
+        server = _started(launch, args)
+        launch, folders = _with_the_configs_settings(path, launch)
     else:
         launch, folders = _from_the_config(path, args.server)
-    server = None if launch.url or args.listen else Tree(launch.command, launch.env, launch.cwd)
-    if folders is None:
-        launch, folders = _with_the_configs_settings(path, launch)
+        server = _started(launch, args)
 
     from drifter.observe.observer import Observer
     from drifter.wire.relay import exit_as, relay
@@ -36,6 +36,13 @@ def observe(args: Namespace) -> int:
             return 0
         status = relay(server, recorder.tap)
     return exit_as(status)
+
+
+def _started(launch: Launch, args: Namespace) -> Tree | None:
+    """None if either side speaks HTTP, where the server is reached when a client connects."""
+    if launch.url or args.listen:
+        return None
+    return Tree(launch.command, launch.env, launch.cwd)
 
 
 def _from_the_config(path: Path | None, server: str | None) -> tuple[Launch, Folders]:

@@ -95,12 +95,11 @@ class _Cutter:
         self.budget -= 1
         if isinstance(value, dict):
             made = {}
-            if depth < MAX_DEPTH:
-                for key, item in value.items():
-                    if self.budget <= 0:
-                        break
-                    plain = key in self.declared or key in columns or _names_a_field(key)
-                    made[key if plain and key[:1] != "#" else self.key.name(key)] = self.shape(item, key, depth + 1)
+            for key, item in value.items():
+                if self.budget <= 0 or depth >= MAX_DEPTH:
+                    break
+                plain = key in self.declared or key in columns or _names_a_field(key)
+                made[key if plain and key[:1] != "#" else self.key.name(key)] = self.shape(item, key, depth + 1)
             return made
         if isinstance(value, list):
             items = value[:MAX_VALUES] if depth < MAX_DEPTH else []

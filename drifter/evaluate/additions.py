@@ -10,14 +10,14 @@ from collections.abc import Collection, Iterator
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from drifter.evaluate.facts import Facts, amounts_in
+from drifter.evaluate.facts import ASIDE, Facts, amounts_in
 from drifter.evaluate.mentions import Mention, Text
 
-_ASIDE = re.compile(r"\([^()]*\)")
+_DIGITS = re.compile(r"\d+")
 _JOINS_IN_A_LINE = re.compile(r"[ ]*(?:,|,? ?(?:and|&))[ ]+")
 _STARTS_THE_NEXT_ITEM = re.compile(r"[^\n]*\n[ ]*(?:[-+•]|\d{1,3}[.)])[ ]+")
 _ENDS_AN_ITEM = re.compile(r"[ ]*(?:\([^()]*\)[ ]*)?(?:[,.;\n]|and\b|$)")
-_MOST_COMBINED = 30  # numbers, of which any two may have been added or subtracted
+_MOST_COMBINED = 30  # numbers, of which any two may have been added, subtracted or multiplied
 
 
 class Extra(NamedTuple):
@@ -27,9 +27,10 @@ class Extra(NamedTuple):
 
 def listed_too(facts: Facts, text: Text) -> Extra | None:
     """An id that no recording mentions, in the list in which the text first gives a leading one of that form."""
-    recorded = {key for key, _ in facts.known} | {fact.key for fact in facts.agreed}
+    recorded = facts.known_keys | {fact.key for fact in facts.agreed}
     leading = {fact.key for fact in facts.leading if fact.kind == "code" and not fact.fresh}
-    for form in sorted({_form(key) for key in leading} - leading):  # one with no digit has no others like it
+    forms = {_form(key) for key in leading if _DIGITS.search(key)}  # one with no digit has no others like it
+    for form in sorted(forms):
         ids = [mention for mention in text.values if mention.kind == "code" and _form(mention.key) == form]
         lists = (items for items in _lists(ids, text) if any(item.key in leading for item in items))
         items = next(lists, [])
@@ -43,13 +44,13 @@ def listed_too(facts: Facts, text: Text) -> Extra | None:
 
 
 def _form(key: str) -> str:
-    return re.sub(r"\d+", "#", key)
+    return _DIGITS.sub("#", key)
 
 
 def _lists(ids: list[Mention], text: Text) -> Iterator[list[Mention]]:
     items = ids[:1]
     for earlier, later in pairwise(ids):
-        between = _ASIDE.sub("", text.plain[earlier.end : later.start])
+        between = ASIDE.sub("", text.plain[earlier.end : later.start])
         if not (_JOINS_IN_A_LINE.fullmatch(between) or _STARTS_THE_NEXT_ITEM.fullmatch(between)):
             yield items
             items = []
@@ -61,7 +62,7 @@ def made_up(facts: Facts, text: Text, seen: Collection[str]) -> str:
     """An amount that the run's tools did not give it, that no recording has, and that follows from no two others."""
     if facts.has_amounts_of_its_own:
         return ""
-    given = {*seen, *(key for key, _ in facts.known)}
+    given = {*seen, *facts.known_keys}
     numbers = [float(mention.key) for mention in text.values if mention.kind == "number" and mention.key in given]
     pairs = combinations(numbers[:_MOST_COMBINED], 2)
     worked_out = {round(result, 2) for a, b in pairs for result in (a + b, abs(a - b), a * b)}

@@ -20,7 +20,7 @@ from drifter.evaluate.constants import SHARE_OF_LEAD_THAT_MAY_GO
 from drifter.evaluate.mentions import FILLERS, Kind, Mention, Text
 
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s|(?<=\d[.!?])\s(?=[A-Z])|(?<!:)\n\s*\n|[。!?]")
-_ASIDE = re.compile(r"\([^()]*\)")
+ASIDE = re.compile(r"\([^()]*\)")
 _LONGEST_NUMBER = 9  # digits. One that is longer, and that no tool gave, is a timestamp or a random id
 _SHORT_TIMES = ("s", "ms", "sec", "secs", "seconds")
 YEAR = re.compile(r"(?:19|20)\d\d")
@@ -45,6 +45,10 @@ class Facts(Struct, frozen=True):
     @property
     def leading(self) -> list[Fact]:
         return [fact for fact in self.agreed if fact.leads]
+
+    @property
+    def known_keys(self) -> set[str]:
+        return {key for key, _ in self.known}
 
 
 class RecordedText(NamedTuple):
@@ -101,7 +105,7 @@ def learn(
     everything = (one for sample in samples for one in (*sample.text.values, *sample.text.capitalised))
     known = frozenset((mention.key, mention.slot) for mention in everything)
     unseen = {amount.key for sample in samples for amount in amounts_in(sample.text) if amount.key not in sample.seen}
-    return Facts(tuple(agreed.values()), known, has_amounts_of_its_own=not unseen <= agreed.keys())
+    return Facts(tuple(agreed.values()), known, has_amounts_of_its_own=any(key not in agreed for key in unseen))
 
 
 def amounts_in(text: Text) -> list[Mention]:
@@ -116,7 +120,7 @@ def sentences(text: Text) -> list[str]:
 
 def opening(text: Text, mentions: list[Mention], at_least: int) -> list[Mention]:
     """The facts of the first sentence, and of as many more as it takes to have so many. Brackets hold asides."""
-    asides = [match.span() for match in _ASIDE.finditer(text.plain)]
+    asides = [match.span() for match in ASIDE.finditer(text.plain)]
     main = [mention for mention in mentions if not any(start < mention.start < end for start, end in asides)]
     for end in (match.start() for match in _SENTENCE_END.finditer(text.plain.rstrip())):
         lead = [mention for mention in main if mention.start < end]
@@ -166,7 +170,7 @@ def _rival(facts: Facts, fact: Fact, text: Text, is_held: bool, seen: Collection
         mentions = [value for value in text.values if value.kind == fact.kind]
     if is_held and (not fact.leads or any(one.key == fact.key and one.slot in fact.slots for one in mentions)):
         return ""
-    recorded = {key for key, _ in facts.known}
+    recorded = facts.known_keys
     for mention in mentions:
         if (mention.key, mention.slot) in facts.known or Text(mention.text).holds(fact.kind, fact.key):
             continue

@@ -21,9 +21,9 @@ def offer(project: Project, setting: Setting, recordings: list[Recording]) -> No
         return  # newer recordings wait, and these answers may not be of their world
     room = MOST_KEPT - sum(recording.answers_only for recording in known.recordings)
     seen = {_requests(recording) for recording in known.recordings}
-    new = list({key: recording for recording in recordings if (key := _requests(recording)) not in seen}.values())[
-        : max(0, room)
-    ]
+    by_requests = {_requests(recording): recording for recording in recordings}
+    unseen = [recording for requests, recording in by_requests.items() if requests not in seen]
+    new = unseen[: max(0, room)]
     if new and (added := store.add(project.folders, path, replace(known, recordings=new, authored=[]))).changed:
         setting.record.remarks.append(
             Remark("offered" if added.path == path else "offered for approval", number=len(new))

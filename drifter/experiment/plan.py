@@ -124,14 +124,19 @@ def _describe_arms(project: Project, setting: Setting, options: Options) -> None
     accepted = setting.task.known_failure or {}
     if isinstance(accepted, dict):
         for name in accepted:
-            if name not in (TODAY, "upgrade") and not name.startswith("agent ") and name not in operator_names(["all"]):
-                advice = suggest(name, [TODAY, "upgrade", *operator_names(["all"])])
-                raise UsageError(
-                    f"`known_failure` of task `{setting.task.id}` names `{name}`, which is no change. {advice}"
-                )
+            _check_known_failure(setting.task, name)
     for arm in (*setting.record.groups, *setting.record.comparisons):
         arm.command = _command(project, setting.task, options, arm)
         arm.known_failure = accepted if isinstance(accepted, str) else accepted.get(arm.name, "")
+
+
+def _check_known_failure(task: Task, name: str) -> None:
+    if name in (TODAY, "upgrade") or name.startswith("agent "):
+        return
+    operators = operator_names(["all"])
+    if name not in operators:
+        advice = suggest(name, [TODAY, "upgrade", *operators])
+        raise UsageError(f"`known_failure` of task `{task.id}` names `{name}`, which is no change. {advice}")
 
 
 def _command(project: Project, task: Task, options: Options, arm: Comparison) -> str:

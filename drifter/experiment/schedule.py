@@ -51,16 +51,17 @@ class Schedule(Generic[T]):
         idle = self._jobs - len(self._running())
         # One that has ended may change what is wanted, so it is kept before its worker gets another.
         idle -= sum(futures[0].done() for futures in self._started.values())
-        if idle > 0:
-            for turn, runs in wanted():
-                for _ in range(min(idle, runs - self.under_way(turn))):
-                    if not self._player.budget.allows_a_run():
-                        return bool(self._started)
-                    future = pool.submit(self._player.play, turn.setting, turn.arm)
-                    self._started.setdefault(turn, deque()).append(future)
-                    idle -= 1
-                if not idle:
-                    break
+        if idle <= 0:
+            return bool(self._started)
+        for turn, runs in wanted():
+            for _ in range(min(idle, runs - self.under_way(turn))):
+                if not self._player.budget.allows_a_run():
+                    return bool(self._started)
+                future = pool.submit(self._player.play, turn.setting, turn.arm)
+                self._started.setdefault(turn, deque()).append(future)
+                idle -= 1
+            if not idle:
+                break
         return bool(self._started)
 
     def _keep_finished(self, keep: Callable[[T, Judged], None]) -> None:

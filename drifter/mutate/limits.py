@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from drifter.base.values import Json, as_list
+from drifter.base.values import Json, part
 from drifter.mutate.change import Change, Refused
-from drifter.schema.keywords import BRANCHES, properties
+from drifter.schema.keywords import BRANCHES, members, properties
 from drifter.schema.references import referrers, resolve
 from drifter.trace.tool import Tool
 
@@ -109,12 +109,10 @@ def _subschemas(name: str, schema: Any) -> Iterator[tuple[str, Json]]:
         return
     yield name, schema
     for table in ("properties", "$defs", "definitions"):
-        if isinstance(schema.get(table), dict):
-            for key, inner in schema[table].items():
-                yield from _subschemas(key, inner)
+        for key, inner in part(schema, table).items():
+            yield from _subschemas(key, inner)
     for keyword in (*BRANCHES, "items", "additionalProperties"):
-        value = schema.get(keyword)
-        for inner in as_list(value):
+        for inner in members(schema, keyword):
             yield from _subschemas(name, inner)
 
 

@@ -109,12 +109,11 @@ def constraint_change(subject: Subject, rng: Random) -> list[Change]:
     changes: list[Change] = []
     for tool in subject.tools:
         for parameter in tool.parameters():
-            seen = subject.values(tool.name, parameter.path) + (
-                [parameter.get("default")] if parameter.has_default else []
-            )
-            if len(parameter.schemas) == 1 and (
-                options := list(_tighter(parameter, [v for v in seen if v is not None], rng))
-            ):
+            if len(parameter.schemas) != 1:
+                continue
+            values = [*subject.values(tool.name, parameter.path), parameter.get("default")]
+            seen = [value for value in values if value is not None]
+            if options := list(_tighter(parameter, seen, rng)):
                 keywords = rng.choice(options)
                 detail = ", ".join(f"{key}: {value}" for key, value in keywords.items())
                 changes.append(Narrowed(tool.name, at=parameter.path, detail=detail, keywords=keywords))

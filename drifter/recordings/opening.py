@@ -64,15 +64,17 @@ def overrides_of(project: Project) -> Overrides:
 def _check_authored(gathered: Gathered) -> None:
     """An answer that no valid call can reach is a slip, most often a missing pair of quotes."""
     tools = {server: manifest.by_name() for server, manifest in gathered.manifests.items()}
-    if gathered.authored:
-        for call in gathered.authored.calls:
-            about = f"A hand-written response is for `{call.name}`"
-            if (tool := tools[call.server].get(call.name)) is None:
-                raise UsageError(f"{about}, which is not a tool. {suggest(call.name, tools[call.server])}")
-            if call.outcome == "ok":
-                for name, parameter in Parameter.of(input_schema(tool)).children.items():
-                    if parameter.types == {"string"} and isinstance(value := call.arguments.get(name), int | float):
-                        raise UsageError(f"{about}, whose `{name}` is text. Put {json.dumps(value)} in quotes.")
+    if not gathered.authored:
+        return
+    for call in gathered.authored.calls:
+        about = f"A hand-written response is for `{call.name}`"
+        if (tool := tools[call.server].get(call.name)) is None:
+            raise UsageError(f"{about}, which is not a tool. {suggest(call.name, tools[call.server])}")
+        if call.outcome != "ok":
+            continue
+        for name, parameter in Parameter.of(input_schema(tool)).children.items():
+            if parameter.types == {"string"} and isinstance(value := call.arguments.get(name), int | float):
+                raise UsageError(f"{about}, whose `{name}` is text. Put {json.dumps(value)} in quotes.")
 
 
 def _nothing_to_replay(project: Project, task: str | None) -> str:

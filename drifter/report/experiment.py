@@ -171,15 +171,11 @@ def _comparison(task: TaskResult, comparison: Comparison) -> list[Block]:
         every = (change for own in comparison.changes.values() for change in own)
         blocks += [Line(sentence(str(change))) for change in every if isinstance(change, ResultChanged)]
         blocks += runs.where_it_went_wrong(task, comparison)
-    if comparison.blame:
-        changes = "; ".join(map(str, comparison.blame.changes[:10])) + (
-            " and more" if len(comparison.blame.changes) > 10 else ""
-        )
-        blocks.append(
-            Line(
-                f"Blame: {changes} ({comparison.blame.note}, {count(len(comparison.blame.runs), 'run')}).", strong=True
-            )
-        )
+    if blame := comparison.blame:
+        changes = "; ".join(map(str, blame.changes[:10]))
+        if len(blame.changes) > 10:
+            changes += " and more"
+        blocks.append(Line(f"Blame: {changes} ({blame.note}, {count(len(blame.runs), 'run')}).", strong=True))
     if is_agent:
         blocks.append(_differences(comparison))
     if is_troubled:

@@ -60,9 +60,7 @@ def digest_of(root: Path) -> str:
         digest.update(os.fsencode(f"{name}\0{stamp.size}\0"))
         if stamp.size <= budget:
             budget -= stamp.size
-            data = (root / name).read_bytes()
-            # A database's header has the version of the library that wrote it.
-            digest.update(data[database.HEADER_BYTES :] if database.is_one(root / name) else data)
+            digest.update(database.without_header((root / name).read_bytes()))
     return digest.hexdigest()[:8]
 
 

@@ -12,12 +12,18 @@ from typing import Any
 from drifter.trace.model import Delta
 
 Row = dict[str, Any]
-HEADER_BYTES = 100
+_SIGNATURE = b"SQLite format 3\0"
+_HEADER_BYTES = 100
 
 
 def is_one(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(16) == b"SQLite format 3\0"
+        return file.read(len(_SIGNATURE)) == _SIGNATURE
+
+
+def without_header(data: bytes) -> bytes:
+    """A database's header has the version of the library that wrote it. Any other file stays whole."""
+    return data[_HEADER_BYTES:] if data.startswith(_SIGNATURE) else data
 
 
 def deltas(name: str, before: Path | None, after: Path) -> Iterator[Delta]:

@@ -55,13 +55,14 @@ class Validator:
 
     def violations(self, value: Any) -> list[Mismatch]:
         """What a server would refuse. It fills in a required parameter that has a default, so that is not one."""
+        if self.accepts(value):
+            return []
         found = []
-        if not self.accepts(value):
-            for error in self._compiled.iter_errors(value):
-                names = [step for step in error.instance_path if isinstance(step, str)]
-                if error.kind.name != "required" or not self._has_default([*names, error.kind.property]):
-                    where = f"{'.'.join(map(str, error.instance_path))}: " if error.instance_path else ""
-                    found.append(Mismatch(where + error.message[:300], error.instance))
+        for error in self._compiled.iter_errors(value):
+            names = [step for step in error.instance_path if isinstance(step, str)]
+            if error.kind.name != "required" or not self._has_default([*names, error.kind.property]):
+                where = f"{'.'.join(map(str, error.instance_path))}: " if error.instance_path else ""
+                found.append(Mismatch(where + error.message[:300], error.instance))
         return found
 
     def _has_default(self, names: list[str]) -> bool:

@@ -34,14 +34,15 @@ def places_of(changes: list[Change], root: Path, skipped: Collection[Path]) -> d
     """By the change's id, each place as `file:line`."""
     places: dict[str, list[str]] = {}
     relevant = [change for change in changes if _old_name(change)]
-    if relevant:
-        for path in _files(root, skipped):
-            text = path.read_text(encoding="utf-8", errors="replace")
-            if '"inputSchema"' in text or "inputSchema:" in text:  # a saved manifest, or the server itself
-                continue
-            for change in (change for change in relevant if change.tool in text):
-                lines = dict.fromkeys(text.count("\n", 0, start) + 1 for start in _occurrences(change, text))
-                places.setdefault(change.id, []).extend(f"{path.relative_to(root).as_posix()}:{line}" for line in lines)
+    if not relevant:
+        return {}
+    for path in _files(root, skipped):
+        text = path.read_text(encoding="utf-8", errors="replace")
+        if '"inputSchema"' in text or "inputSchema:" in text:  # a saved manifest, or the server itself
+            continue
+        for change in (change for change in relevant if change.tool in text):
+            lines = dict.fromkeys(text.count("\n", 0, start) + 1 for start in _occurrences(change, text))
+            places.setdefault(change.id, []).extend(f"{path.relative_to(root).as_posix()}:{line}" for line in lines)
     return {change: found[:_MOST_PLACES] for change, found in places.items()}
 
 
