@@ -6,7 +6,7 @@ import sys
 
 import mcp
 import pytest
-from support.workspace import DRIFTER, HERE, Workspace
+from support.workspace import DRIFTER, HERE, Workspace, eventually
 
 from drifter import api
 
@@ -47,6 +47,7 @@ def test_through_the_proxy(space, era, client, server):
     entry = {"url": space.listening(*SERVER)} if server == "http" else {"command": SERVER}
     space.configure(servers=[{"name": "weather", **entry}])
     assert visit(reach(space, client, "observe"), era) == LIVE
+    eventually(lambda: len(space.calls_in_corpus()) >= 3)  # a listener outlives the visit, and writes in batches
     assert space.calls_in_corpus() == {"forecast": 1, "resources/read": 1, "prompts/get briefing": 1}
     assert not any(value in space.written() for value in ("Troms", "Oslo", "ENGM-01", "weather://"))
 
