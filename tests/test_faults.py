@@ -69,7 +69,7 @@ def test_a_kill_before_each_change_to_a_file(space, command):
         shutil.copytree(pristine, space.root)
         if space.start([sys.executable, "-B", "-c", DIES_AT, step, *command.split()]).wait() != 137:
             break
-        kept = [path.read_text() for path in (space.config, *space.root.glob(".drifter/replaced/*"))]
+        kept = [path.read_text() for path in (space.config, *space.root.glob(".drifter/replaced/*.yaml"))]
         assert recordings(space) == 1 and (config in kept or load(str(space.root)).config.tasks[0].id == "lend")
         space.drifter(*command.split())
         space.drifter("init", "--unwire", "--yes")

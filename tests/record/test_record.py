@@ -9,6 +9,7 @@ from support.workspace import DRIFTER, HERE, PYTHON
 
 from drifter import api
 from drifter.config.project import load
+from drifter.fixture.reading import read_fixture
 from drifter.privacy.personal import personal_data
 
 RENAME = ("run", "--yes", "--operator", "parameter_rename")
@@ -44,7 +45,8 @@ def test_a_changed_prompt_is_pointed_out_and_the_old_fixture_kept(recorded):
     recorded.configure(tasks=[{"id": "lend", "prompt": "Lend Emma."}])
     assert "prompt has changed" in recorded.drifter("run", "--dry-run").stdout
     recorded.record()
-    assert "Lend Dune." in next(recorded.root.glob(".drifter/replaced/*")).read_text()
+    (replaced,) = recorded.root.glob(".drifter/replaced/*.yaml")
+    assert read_fixture(replaced).prompt == "Lend Dune."
 
 
 def test_a_fixture_with_a_secret_is_not_approved(recorded):
