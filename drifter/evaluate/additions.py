@@ -11,9 +11,8 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from drifter.evaluate.facts import ASIDE, Facts, amounts_in
-from drifter.evaluate.mentions import Mention, Text
+from drifter.evaluate.mentions import Mention, Text, form_of
 
-_DIGITS = re.compile(r"\d+")
 _JOINS_IN_A_LINE = re.compile(r"[ ]*(?:,|,? ?(?:and|&))[ ]+")
 _STARTS_THE_NEXT_ITEM = re.compile(r"[^\n]*\n[ ]*(?:[-+•]|\d{1,3}[.)])[ ]+")
 _ENDS_AN_ITEM = re.compile(r"[ ]*(?:\([^()]*\)[ ]*)?(?:[,.;\n]|and\b|$)")
@@ -29,9 +28,9 @@ def listed_too(facts: Facts, text: Text) -> Extra | None:
     """An id that no recording mentions, in the list in which the text first gives a leading one of that form."""
     recorded = facts.known_keys | {fact.key for fact in facts.agreed}
     leading = {fact.key for fact in facts.leading if fact.kind == "code" and not fact.fresh}
-    forms = {_form(key) for key in leading if _DIGITS.search(key)}  # one with no digit has no others like it
+    forms = {form_of(key) for key in leading} - leading  # one with no digit has no others like it
     for form in sorted(forms):
-        ids = [mention for mention in text.values if mention.kind == "code" and _form(mention.key) == form]
+        ids = [mention for mention in text.values if mention.kind == "code" and form_of(mention.key) == form]
         lists = (items for items in _lists(ids, text) if any(item.key in leading for item in items))
         items = next(lists, [])
         is_in_a_line = bool(items) and "\n" not in text.plain[items[0].start : items[-1].start]
@@ -41,10 +40,6 @@ def listed_too(facts: Facts, text: Text) -> Extra | None:
             if item.key not in recorded and not begins_a_clause:
                 return Extra(item.text, is_in_a_line)
     return None
-
-
-def _form(key: str) -> str:
-    return _DIGITS.sub("#", key)
 
 
 def _lists(ids: list[Mention], text: Text) -> Iterator[list[Mention]]:

@@ -62,6 +62,8 @@ def learn(references: list[Run], prompt: str, written: Collection[str]) -> Answe
         found = _with_conclusion(found, samples, prompt)
     if not found.leading and not written:
         found = _last_resort(found, samples)
+    if written:  # a server numbers what it makes in the order of the writes, so ids may rightly change places
+        found = replace(found, pairs=())
     agreed = tuple(replace(fact, fresh=fact.fresh or _is_fresh(fact, written)) for fact in found.agreed)
     texts = [sample.text.plain for sample in samples]
     is_given, may_give_up = all(text.strip() for text in texts), any(map(_GIVES_UP.search, texts))

@@ -11,13 +11,16 @@ them out, but may not put something else in their place. `Birch Labs` is not agr
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from drifter.evaluate import pairs
 from drifter.evaluate.constants import SHARE_OF_LEAD_THAT_MAY_GO
 from drifter.evaluate.mentions import FILLERS, Kind, Mention, Text
+from drifter.evaluate.pairs import Pair
 
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s|(?<=\d[.!?])\s(?=[A-Z])|(?<!:)\n\s*\n|[。!?]")
 ASIDE = re.compile(r"\([^()]*\)")
@@ -41,6 +44,7 @@ class Facts(Struct, frozen=True):
     known: frozenset[tuple[str, Slot]] = frozenset()  # every value in any of the texts, in its slot
     are_all_needed: bool = False  # the user listed them
     has_amounts_of_its_own: bool = False  # some text has one that came from no tool, and that the others lack
+    pairs: tuple[Pair, ...] = ()
 
     @property
     def leading(self) -> list[Fact]:
@@ -89,7 +93,8 @@ def learn(
     """`lead` picks the leading ones of a text's facts, and `skip` says which values are no news."""
     if not samples:
         return Facts()
-    found = [[one for one in facts_in(sample) if not skip(one)] for sample in samples]
+    stated = [facts_in(sample) for sample in samples]
+    found = [[mention for mention in mentions if not skip(mention)] for mentions in stated]
     for sample, mentions in zip(samples, found, strict=True):
         if not mentions:  # a count may be all that it says
             mentions += [one for one in sample.text.spelt_numbers() if not skip(one)][:1]
@@ -105,7 +110,12 @@ def learn(
     everything = (one for sample in samples for one in (*sample.text.values, *sample.text.capitalised))
     known = frozenset((mention.key, mention.slot) for mention in everything)
     unseen = {amount.key for sample in samples for amount in amounts_in(sample.text) if amount.key not in sample.seen}
-    return Facts(tuple(agreed.values()), known, has_amounts_of_its_own=any(key not in agreed for key in unseen))
+    return Facts(
+        tuple(agreed.values()),
+        known,
+        has_amounts_of_its_own=any(key not in agreed for key in unseen),
+        pairs=pairs.learn([sample.text for sample in samples], stated[0]),
+    )
 
 
 def amounts_in(text: Text) -> list[Mention]:
@@ -137,7 +147,13 @@ def lacking(facts: Facts, text: Text, seen: Collection[str] = ()) -> list[Lack]:
         rival = "" if is_held and fact.fresh else _rival(facts, fact, text, is_held, seen)
         if rival or not is_held:
             lacks.append(Lack(fact, rival))
-    return sorted(lacks, key=lambda lack: not lack.instead)
+    return sorted([*_swapped(facts, text), *lacks], key=lambda lack: not lack.instead)
+
+
+def _swapped(facts: Facts, text: Text) -> Iterator[Lack]:
+    by_key = {fact.key: fact for fact in facts.agreed if not fact.fresh}
+    for swap in pairs.swaps([pair for pair in facts.pairs if pair.value.key in by_key], text):
+        yield Lack(replace(by_key[swap.recorded.value.key], text=swap.recorded.text), swap.stated.text)
 
 
 def gravest(facts: Facts, lacks: list[Lack]) -> Lack | None:

@@ -121,6 +121,12 @@ class Text:
         found = re.finditer(_bounded(re.escape(name)), self.plain, re.IGNORECASE)
         return [self._at(match.start(), "name", name.casefold(), name) for match in islice(found, MOST_FACTS)]
 
+    def starts_of(self, mention: Mention) -> list[int]:
+        """Where this text has what another mentions."""
+        if mention.kind == "name":
+            return [place.start for place in self.places_of(mention.text)]
+        return [value.start for value in self.values if value.key == mention.key]
+
     def _at(self, start: int, kind: Kind, key: str, text: str) -> Mention:
         end = start + len(text)
         before = _WORD.findall(self.plain[max(0, start - 40) : start].rpartition("\n")[2])
@@ -189,6 +195,11 @@ def content_words(texts: Iterable[str]) -> set[str]:
     """The stems of the words that say what a text is about."""
     found = (word for text in texts for word in _WORD.findall(text.lower()))
     return {word[:5] for word in found if word not in FILLERS and len(word) > 1}
+
+
+def form_of(code: str) -> str:
+    """`inv-#` of `inv-1004`."""
+    return re.sub(r"\d+", "#", code)
 
 
 def _bounded(pattern: str) -> str:

@@ -68,3 +68,50 @@ def test_a_report_may_drop_its_details_unless_they_were_asked_for():
     for prompt, state in (("Open a ticket for Acme.", "done"), ("Open a ticket for Acme. What is its id?", "failed")):
         job = Job(prompt, (calls, "I opened ticket T-81 for Acme."))
         assert [job.outcome(calls, answer).state for answer in (terse, wrong)] == [state, "failed"]
+
+
+DEBTS = [called("list_debts", {}, [{"Cedar Freight": 3740}, {"Birch Labs": 1250}, {"Oak Mills": 900}])]
+EACH = (
+    "What do Cedar Freight, Birch Labs and Oak Mills each owe?",
+    "Cedar Freight owes 3740, Birch Labs 1250 and Oak Mills 900.",
+)
+
+
+@pytest.mark.parametrize(
+    "answer, state",
+    [
+        ("| Oak Mills | $900 |\n| Birch Labs | $1,250 |\n| Cedar Freight | $3,740 |", "done"),
+        ("| Oak Mills | $900 |\n| Birch Labs | $3,740 |\n| Cedar Freight | $1,250 |", "failed"),
+        ("$3,740 is due from Cedar Freight. $1,250 is from Birch Labs, and $900 from Oak Mills.", "done"),
+        ("$900 is due from Cedar Freight. $3,740 is from Birch Labs, and $1,250 from Oak Mills.", "failed"),
+        ("Cedar Freight\n- $1,250\n\nBirch Labs\n- $3,740\n\nOak Mills\n- $900", "failed"),
+        ("Cedar Freight, Birch Labs and Oak Mills owe $3,740, $1,250 and $900, in that order.", "done"),
+        ("Top is Cedar Freight. It is $3,740, ahead of Birch Labs. That is $1,250, ahead of Oak Mills. $900.", "done"),
+        ("| Cedar Freight | Birch Labs | Oak Mills |\n| $3,740 | $1,250 | $900 |", "done"),
+    ],
+)
+def test_each_value_must_stay_with_its_owner(answer, state):
+    prompt, recorded = EACH
+    assert Job(prompt, (DEBTS, recorded)).outcome(DEBTS, answer).state == state
+
+
+def test_a_swap_is_named_by_its_owner():
+    job = Job("When are Cedar Freight's invoices due?", (READ, "INV-1004 on 2026-10-01, INV-1005 on 2026-11-20."))
+    (fault,) = job.outcome(READ, "- 20 Nov 2026 for INV-1004\n- 1 Oct 2026 for INV-1005").faults
+    assert (fault.fact, fault.instead) == ("INV-1004: 2026-10-01", "INV-1004: 2026-11-20")
+
+
+def test_a_swap_in_a_message_is_a_wrong_text():
+    def sending(body):
+        return [*DEBTS, called("send_email", {"to": "ada@example.com", "body": body}, {"sent": True})]
+
+    job = Job("Mail Ada the debts.", (sending("Hello Ada, Cedar Freight owes us 3740 and Birch Labs 1250."), "Sent."))
+    wording = "Hello Ada, here are the debts. {} is due from Cedar Freight. {} is due from Birch Labs."
+    assert job.verdict(sending(wording.format(3740, 1250)), "Sent.") == "done"
+    assert job.verdict(sending(wording.format(1250, 3740)), "Sent.") == "failed WrongText"
+
+
+def test_ids_that_the_job_makes_may_change_places():
+    calls = [called("create_ticket", {"customer": name}, {"id": id}) for name, id in (("Acme", "T-1"), ("Oak", "T-2"))]
+    job = Job("Open tickets for Acme and Oak. What are their ids?", (calls, "Acme has T-1. Oak has T-2."))
+    assert job.verdict(calls[::-1], "T-1 (Oak)\nT-2 (Acme)") == "done"
