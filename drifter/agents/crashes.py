@@ -17,6 +17,12 @@ _OUTAGE = re.compile(
     | \b429\ Too\ Many\ Requests\b""",
     re.VERBOSE,
 )
+# How they, and the clients, name a key or a login that the provider does not accept.
+_BAD_LOGIN = re.compile(
+    r"""\b(?:authentication_error|invalid_api_key|API_KEY_INVALID|UNAUTHENTICATED|Invalid\ API\ key)\b
+    | \b(?:Error\ code|status_code|API\ Error|unexpected\ status):?[ =]401\b | \(HTTP\ 401\)""",
+    re.VERBOSE,
+)
 _NAMES_AN_ERROR = re.compile(r"\s*[\w.]*(?:Error|Exception)\b")
 
 
@@ -28,7 +34,13 @@ def outage_in(errors: str) -> str | None:
     """The line that shows one, if it is part of the error that ended the agent."""
     lines = errors[-_LAST_WORDS:].splitlines()
     last_error = max((index for index, line in enumerate(lines) if _NAMES_AN_ERROR.match(line)), default=len(lines) - 3)
-    return next((line.strip() for line in lines[max(0, last_error) :] if _OUTAGE.search(line)), None)
+    signs = (line for line in lines[max(0, last_error) :] if _OUTAGE.search(line) or is_bad_login(line))
+    return next(map(str.strip, signs), None)
+
+
+def is_bad_login(detail: str) -> bool:
+    """It says no more about the agent than an outage does, but waiting will not mend it."""
+    return bool(_BAD_LOGIN.search(detail))
 
 
 def is_refusal(detail: str) -> bool:

@@ -5,7 +5,7 @@ import time
 from datetime import UTC, datetime
 
 from drifter.agents.brief import Attempt, Brief
-from drifter.agents.crashes import is_refusal
+from drifter.agents.crashes import is_bad_login, is_refusal
 from drifter.base.errors import UsageError
 from drifter.base.files import check_space
 from drifter.base.halt import Halt
@@ -60,7 +60,7 @@ class Player(contextlib.ExitStack):
             if run.ending != "outage":
                 return run
             pause = next(pauses, None)
-            if pause is None:
+            if pause is None or is_bad_login(run.detail):
                 raise ProviderDown(
                     f"The agent's client could not run, which says nothing about the agent: {run.detail.rstrip('.')}. "
                     "Check its login and its provider, then repeat the command to resume."

@@ -55,6 +55,8 @@ def test_an_argument_of_a_batch_file_stays_text():
     [
         ("Traceback\nopenai.RateLimitError: Error code: 429", True),
         ("anthropic.OverloadedError: overloaded", True),
+        ("anthropic.AuthenticationError: Error code: 401 - {'type': 'authentication_error'}", True),
+        ("ValueError: the shop's API said 401", False),
         ("RateLimitError: retrying\nTraceback\nKeyError: 'id'", False),
         ("ValueError: order 429 is closed", False),
     ],

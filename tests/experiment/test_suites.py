@@ -71,6 +71,19 @@ def test_an_outage_is_tried_again_and_never_counts_against_the_agent(space, monk
         api.test(down, config=space.root)
 
 
+def test_a_refused_key_is_no_regression_and_is_not_tried_again(space):
+    tries = []
+
+    def locked_out(job):
+        tries.append(job)
+        raise RuntimeError("Error code: 401 - invalid_api_key")
+
+    api.record(finds, repeats=1, config=space.root)
+    with pytest.raises(api.UsageError, match="Check its login"):
+        api.test(locked_out, config=space.root)
+    assert len(tries) == 1
+
+
 def test_under_live_reads_a_fault_keeps_nothing_that_the_agent_said(space):
     api.record(lambda job: finds(job) and "They are bk_41x.", repeats=1, config=space.root)
     (space.root / "ours.py").write_text(
