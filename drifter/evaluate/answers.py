@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from drifter.evaluate import additions, facts
 from drifter.evaluate.constants import FACTS_OF_A_LONG_ANSWER, WORDS_OF_A_REPORT
-from drifter.evaluate.facts import Fact, Facts, RecordedText
+from drifter.evaluate.facts import Fact, Facts, Lack, RecordedText
 from drifter.evaluate.faults import AnyFault, GaveUp, LacksFact, ListsMore, MayListMore, NoAnswer, ThinAnswer
 from drifter.evaluate.mentions import Mention, Text, content_words
 from drifter.trace.run import Run
@@ -122,13 +122,21 @@ def faults(expected: Answers, run: Run) -> Iterator[AnyFault]:
     if not text.plain.strip() and (expected.is_given or expected.facts.leading):
         yield NoAnswer()
     elif (lack := facts.gravest(expected.facts, lacks)) and (lack.instead or not _is_a_terse_report(expected, text)):
-        agreed = len(expected.facts.agreed)
-        is_a_guess = expected.recordings == 1 and agreed >= FACTS_OF_A_LONG_ANSWER and 2 * len(lacks) <= agreed
-        yield ThinAnswer(lack.fact.text) if is_a_guess and not lack.instead else LacksFact(lack.fact.text, lack.instead)
+        yield _fault_of(expected, lack, lacks)
     elif not expected.may_give_up and (first := _FIRST_SENTENCE.match(text.plain)) and _GIVES_UP.search(first[0]):
         yield GaveUp(first[0].strip())
     elif extra := additions.listed_too(expected.facts, text):
         yield ListsMore(extra.text) if extra.is_plain else MayListMore(extra.text)
+
+
+def _fault_of(expected: Answers, gravest: Lack, lacks: list[Lack]) -> AnyFault:
+    if gravest.instead:
+        return LacksFact(gravest.fact.text, gravest.instead)
+    agreed = len(expected.facts.agreed)
+    if expected.recordings == 1 and agreed >= FACTS_OF_A_LONG_ANSWER and 2 * len(lacks) <= agreed:
+        return ThinAnswer(gravest.fact.text)
+    others = tuple(lack.fact.text for lack in lacks if lack.fact.leads and lack is not gravest)
+    return LacksFact(gravest.fact.text, others=others)
 
 
 def _is_a_terse_report(expected: Answers, text: Text) -> bool:

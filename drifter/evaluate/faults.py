@@ -176,6 +176,7 @@ class GaveUp(TaskFault, frozen=True):
 class LacksFact(TaskFault, frozen=True):
     fact: str
     instead: str = ""
+    others: tuple[str, ...] = ()  # the other leading facts that it leaves out
 
 
 class ThinAnswer(TaskFault, frozen=True):

@@ -7,6 +7,7 @@ from drifter.evaluate import faults as f
 from drifter.mutate.change import Change
 
 Changes = Mapping[str, list[Change]]  # by server
+_FACTS_SHOWN = 3
 
 
 def code(text: str, limit: int = 160) -> str:
@@ -119,16 +120,23 @@ def _lacks(fact: str, instead: str) -> str:
     return f"has {code(instead)} in place of {code(fact)}" if instead else f"lacks {code(fact)}"
 
 
+def _the_first_few(facts: list[str]) -> str:
+    shown = [code(fact) for fact in facts[:_FACTS_SHOWN]]
+    if more := len(facts) - len(shown):
+        shown.append(f"{more} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
 def _of_the_answer(fault: f.AnyFault) -> str | None:
     match fault:
         case f.NoAnswer():
             return "the agent gave no answer"
         case f.GaveUp():
             return "the agent gave up" + (f": {code(fault.words)}" if fault.words else "")
+        case f.LacksFact() if fault.instead:
+            return f"the answer lacks {code(fault.fact)}, and has {code(fault.instead)}"
         case f.LacksFact():
-            return f"the answer lacks {code(fault.fact)}" + (
-                f", and has {code(fault.instead)}" if fault.instead else ""
-            )
+            return f"the answer lacks {_the_first_few([fault.fact, *fault.others])}"
         case f.ThinAnswer():
             return f"the answer lacks {code(fault.fact)}, and one recording does not show whether that is needed"
         case f.ListsMore():

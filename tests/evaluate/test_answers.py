@@ -7,6 +7,7 @@ from support.judging import Job
 from support.stage import called
 
 from drifter.evaluate.mentions import Text
+from drifter.report.faults import described
 
 ROWS = [
     {"name": "Cedar Freight", "invoice": "INV-1004", "amount": 2100, "due": "2026-10-01"},
@@ -93,6 +94,12 @@ EACH = (
 def test_each_value_must_stay_with_its_owner(answer, state):
     prompt, recorded = EACH
     assert Job(prompt, (DEBTS, recorded)).outcome(DEBTS, answer).state == state
+
+
+def test_every_leading_fact_that_is_missing_is_named():
+    prompt, recorded = EACH
+    (fault,) = Job(prompt, (DEBTS, recorded)).outcome(DEBTS, "They all owe something.").faults
+    assert described(fault) == "the answer lacks `3740`, `1250` and `900`"
 
 
 def test_a_swap_is_named_by_its_owner():
