@@ -102,9 +102,14 @@ def test_configured_headers_follow_no_redirect_to_another_origin(upstream):
     assert set(paths) == {"/mcp"}
 
 
-def test_oauth_logs_in_once_and_keeps_the_token_out_of_the_project(space, upstream):
+@pytest.mark.parametrize("client_id", ["registered-now", "registered-before"])
+def test_oauth_logs_in_once_and_keeps_the_token_out_of_the_project(space, upstream, client_id):
     origin, logins = upstream.origin, []
     endpoints = {f"{name}_endpoint": f"{origin}/{name}" for name in ("authorization", "token", "registration")}
+    server = {"name": "library", "url": f"{origin}/mcp"}
+    if client_id == "registered-before":
+        del endpoints["registration_endpoint"]
+        server["oauth"] = {"issuer": origin, "client_id": client_id}
 
     def behave(request):
         url = urlsplit(request.path)
@@ -114,7 +119,7 @@ def test_oauth_logs_in_once_and_keeps_the_token_out_of_the_project(space, upstre
             supported = {"response_types_supported": ["code"], "code_challenge_methods_supported": ["S256"]}
             return request.send(200, {"issuer": origin} | endpoints | supported)
         if url.path == "/registration":
-            return request.send(201, request.message | {"client_id": "c"})
+            return request.send(201, request.message | {"client_id": "registered-now"})
         if url.path == "/authorization":
             logins.append(query := parse_qs(url.query))
             return request.send(302, location=f"{query['redirect_uri'][0]}?code=c&state={query['state'][0]}")
@@ -129,11 +134,12 @@ def test_oauth_logs_in_once_and_keeps_the_token_out_of_the_project(space, upstre
     upstream.behave = behave
     (browser := space.home / "browser.py").write_text("import sys, urllib.request; urllib.request.urlopen(sys.argv[1])")
     space.env["BROWSER"] = f"{PYTHON[0]} {browser.as_posix()} %s &"
-    space.configure(servers=[{"name": "library", "url": f"{origin}/mcp"}])
+    space.configure(servers=[server])
     for _ in range(2):
         output = space.start([*DRIFTER, "observe"]).communicate(rpc.encode(rpc.request(1, "tools/call", GET_BOOK)), 60)
         assert "result" in json.loads(output[0]), output
-    assert len(logins) == 1 and "wombat" not in space.written()
+    assert [login["client_id"] for login in logins] == [[client_id]]
+    assert "wombat" not in space.written()
 
 
 @pytest.mark.parametrize(
