@@ -126,28 +126,37 @@ def _differs(delta: Delta, spot: Spot, prompt: Text, seen: list[str]) -> AnyFaul
     if any(_same(delta.now, one.now, prompt) and _same(delta.was, one.was, prompt) for one in spot.deltas):
         return None
     recorded = spot.deltas[0]
-    described = tuple(delta.place), _shown(recorded.now), _shown(delta.now)
+    wrong = WrongState(tuple(delta.place), _shown(recorded.now), _shown(delta.now))
     if not (isinstance(delta.now, str) and isinstance(recorded.now, str)):
         is_noise = spot.varies and delta.now is not None and type(delta.now) is type(recorded.now)
-        return None if is_noise else WrongState(*described)
-    text = Text(delta.now)
-    if facts.gravest(spot.facts, facts.lacking(spot.facts, text)) or _loses_more(delta, spot):
-        return WrongState(*described)
+        return None if is_noise else wrong
+    if facts.gravest(spot.facts, facts.lacking(spot.facts, Text(delta.now))) or _loses_more(delta, spot):
+        return wrong
     if not delta.was and all(map(_takes_words_out, spot.deltas)):
         # The new text stands beside the old. One recording cannot show whether the old had to go.
-        both = tuple(delta.place), _shown(recorded.now), _shown(f"{recorded.was}\n{delta.now}")
-        return WrongState(*both) if len(spot.deltas) > 1 else UnclearState(*both)
-    is_prose = kind_of(delta.now) == Kind.PROSE and kind_of(recorded.now) == Kind.PROSE
+        both = replace(wrong, got=_shown(f"{recorded.was}\n{delta.now}"))
+        return both if len(spot.deltas) > 1 else _in_doubt(both)
+    return _in_other_words(delta, spot, seen, wrong)
+
+
+def _in_other_words(delta: Delta, spot: Spot, seen: list[str], wrong: WrongState) -> AnyFault | None:
+    """For a text that has the facts of the recorded ones, and is none of them."""
+    text, recorded = str(delta.now), str(spot.deltas[0].now)
+    is_prose = kind_of(text) == kind_of(recorded) == Kind.PROSE
     if spot.varies and not is_prose:
         return None
-    if differs_only_in_values(recorded.now, delta.now) and not spot.varies:
-        return WrongState(*described)
-    if is_prose and content_words([delta.now]) & content_words(str(one.now) for one in spot.deltas):
+    if differs_only_in_values(recorded, text) and not spot.varies:
+        return wrong
+    if is_prose and content_words([text]) & content_words(str(one.now) for one in spot.deltas):
         was_there = (mention.key for mention in Text(str(delta.was or "")).values)
-        amount = additions.made_up(spot.facts, Text(_MADE_UP.sub("", delta.now)), [*seen, *was_there])
+        amount = additions.made_up(spot.facts, Text(_MADE_UP.sub("", text)), [*seen, *was_there])
         return MadeUpAmount(amount) if amount else None
-    is_one_value = not re.search(r"\s", recorded.now.strip())
-    return WrongState(*described) if is_one_value else UnclearState(*described)
+    is_one_value = not re.search(r"\s", recorded.strip())
+    return wrong if is_one_value else _in_doubt(wrong)
+
+
+def _in_doubt(wrong: WrongState) -> UnclearState:
+    return UnclearState(wrong.place, wrong.expected, wrong.got)
 
 
 def _same(ours: Any, theirs: Any, prompt: Text) -> bool:

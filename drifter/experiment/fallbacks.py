@@ -11,6 +11,7 @@ from drifter.live.takeover import Remit, Takeover
 from drifter.replay.request import Request
 from drifter.replay.source import Source
 from drifter.sandbox.pool import Pool, Sandboxes
+from drifter.trace import world
 from drifter.trace.model import Delta
 
 
@@ -40,13 +41,13 @@ class Fallbacks(contextlib.ExitStack):
 
     def has_other_data(self) -> bool:
         """Whether the folders that the task uses no longer hold what they held when it was recorded."""
-        worlds = {recording.source.world.partition("+")[0] for recording in recorded_runs(self._setting.library)} - {""}
+        worlds = {recording.source.world for recording in recorded_runs(self._setting.library)} - {""}
         if not (self.was_used and worlds and self._setting.judge.expected.states):
             return False
         task = self._setting.record
         used = {step.server for run in task.references for step in run.steps}.intersection(task.in_folder)
-        digests = {self._pool.digest([server]) for server in used}
-        return not any(digests <= set(world.split("-")) for world in worlds)
+        digests = self._pool.digests(used)
+        return not any(world.has_folders(recorded, digests) for recorded in worlds)
 
     def end_state(self, writes: list[Request]) -> list[Delta] | None:
         """None where it is not wanted, or cannot be had. The servers are stopped first."""

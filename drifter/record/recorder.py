@@ -1,7 +1,6 @@
 """`drifter record`: running the agent against the real servers, and adding what it saw to the task's fixture."""
 
 import contextlib
-import os
 from collections.abc import Callable
 from datetime import UTC, date, datetime
 
@@ -34,6 +33,7 @@ from drifter.recordings.opening import library_of
 from drifter.replay.steps import step_of
 from drifter.sandbox.pool import Pool, Sandboxes
 from drifter.tasks.keep import keep_task
+from drifter.trace import world
 from drifter.trace.model import Manifest, Recording, result_keys, text_of
 from drifter.trace.run import Run
 
@@ -82,7 +82,7 @@ class Recorder:
         self._path = project.folders.fixture(task.id)
         self._report = Recorded(task.id, str(self._path.relative_to(project.folders.root)))
         self._has_written = False  # to a server that is neither reset nor sandboxed
-        self._world = os.urandom(3).hex()
+        self._occasion = world.new_occasion()
         store.read_if_there(self._path)  # a broken one must be found before anything is spent
 
     def record(
@@ -149,15 +149,12 @@ class Recorder:
             if self._consent.is_live_write(call, capture.manifests[call.server].by_name().get(call.name)):
                 self._has_written = True
                 if not self._project.server(call.server).reset:
-                    self._world = os.urandom(3).hex()
+                    self._occasion = world.new_occasion()
         return run, recording
 
     def _world_of(self, pool: Pool) -> str:
-        """A folder's data is known by its digest. Any other is the same only within one command."""
-        digest = pool.digest(self._servers)
-        if all(name in pool.folders for name in self._servers):
-            return digest
-        return f"{digest}+{self._world}" if digest else self._world
+        has_only_folders = all(name in pool.folders for name in self._servers)
+        return world.named(pool.digests(self._servers), "" if has_only_folders else self._occasion)
 
     def _judge(
         self, harness: Harness, capture: Capture, run: Run, raw: Recording, timeout: float, *, anew: bool

@@ -56,14 +56,14 @@ class Pool(contextlib.ExitStack):
                 found.setdefault(self.folders.get(name, name), []).append(name)
         return list(found.values())
 
-    def digest(self, servers: Iterable[str]) -> str:
+    def digests(self, servers: Iterable[str]) -> list[str]:
         """Of the data that these servers' folders hold."""
         folders = sorted({self.folders[name] for name in servers if name in self.folders})
         with self._lock:
             for folder in folders:
                 if folder not in self._digests:
                     self._digests[folder] = digest_of(_checked(folder))
-            return "-".join(self._digests[folder] for folder in folders)
+            return [self._digests[folder] for folder in folders]
 
     def take(self, folder: Path) -> Copy:
         with self._lock:

@@ -63,6 +63,16 @@ def test_the_end_state_is_the_effect(store, statements, headline):
     assert headline in api.test(sql(*statements), config=store.config).headline
 
 
+def test_a_folder_that_has_changed_since_the_recording_is_not_blamed_on_the_agent(store):
+    database = store.root / "world/shop.db"
+    recorded = database.read_bytes()
+    with closing(sqlite3.connect(database)) as db, db:
+        db.execute("UPDATE stock SET n = 500 WHERE id = 1")
+    result = api.test(sql("UPDATE stock SET n = 40 + n WHERE id = 1"), config=store.config)
+    database.write_bytes(recorded)
+    assert result.exit == 6 and "has changed since the task was recorded" in result.headline
+
+
 def test_a_sandbox_is_brought_up_to_date_and_each_run_has_its_own(store):
     def agent(job):
         job.call("run_sql", {"sql": RESTOCK})
