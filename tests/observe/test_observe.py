@@ -44,7 +44,7 @@ def test_environment_stderr_and_status_are_the_servers_own(space):
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_nothing_is_left_behind_however_the_proxy_ends(space, name):
     code = (
-        "import os, signal, subprocess, time; signal.signal(2, signal.SIG_DFL)\n"
+        "import os, signal, subprocess, time; signal.signal(1, signal.SIG_DFL); signal.signal(2, signal.SIG_DFL)\n"
         "helper = subprocess.Popen(['sh', '-c', 'trap \"\" INT TERM HUP; sleep 60'])\n"
         "time.sleep(0.3); print(os.getpid(), helper.pid, flush=True); time.sleep(60)"
     )
