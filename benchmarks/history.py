@@ -48,7 +48,7 @@ def timed(megabytes):
             return cost(command, folder, rounds, before, {"HOME": str(home)})
 
         first, second = run(ours), run(ours, fresh=False)
-        theirs = run([peer("ccdrift"), "check", "--source", "claude/projects"], rounds=3 if megabytes < 500 else 1)
+        theirs = run([peer("ccdrift"), "check", "--source", "claude/projects"])
         return [f"{megabytes:,} MB", run([sys.executable, "-c", BARE])[1], first[1], second[1], theirs[1], first[2]]
 
 

@@ -15,7 +15,9 @@ from drifter.history.store import Store
 from drifter.history.tally import RISING, Tally, Threads
 from drifter.history.transcripts.clients import AnyReader, Transcript, reader_for, transcripts_under
 
-_BATCH = 20_000  # lines in one transaction, which bounds both memory and what a kill can undo
+_BATCH = 20_000  # lines whose rows are in memory at once
+# Lines, and so what a kill can undo. Ids are random, so even a small transaction rewrites most pages of their index.
+_TRANSACTION = 200_000
 _HIGHER = ", ".join(f"{name} = coalesce(max({name}, excluded.{name}), {name}, excluded.{name})" for name in RISING)
 
 
@@ -80,7 +82,7 @@ def _fills_a_transaction(batches: Iterator[int]) -> bool:
     total = 0
     for lines in batches:
         total += lines
-        if total >= _BATCH:
+        if total >= _TRANSACTION:
             return True
     return False
 
