@@ -6,15 +6,14 @@ a run      Pay INV-107, and a late fee of 5000.        no tool gave that number,
 """
 
 import re
-from collections.abc import Collection, Iterator
-from itertools import combinations, pairwise
+from collections.abc import Collection
+from itertools import combinations
 from typing import NamedTuple
 
-from drifter.evaluate.facts import ASIDE, Facts, amounts_in
-from drifter.evaluate.mentions import Mention, Text, form_of
+from drifter.evaluate.facts import Facts, amounts_in
+from drifter.evaluate.lists import lists_of
+from drifter.evaluate.mentions import Text, form_of
 
-_JOINS_IN_A_LINE = re.compile(r"[ ]*(?:,|,? ?(?:and|&))[ ]+")
-_STARTS_THE_NEXT_ITEM = re.compile(r"[^\n]*\n[ ]*(?:[-+•]|\d{1,3}[.)])[ ]+")
 _ENDS_AN_ITEM = re.compile(r"[ ]*(?:\([^()]*\)[ ]*)?(?:[,.;\n]|and\b|$)")
 _MOST_COMBINED = 30  # numbers, of which any two may have been added, subtracted or multiplied
 
@@ -31,7 +30,7 @@ def listed_too(facts: Facts, text: Text) -> Extra | None:
     forms = {form_of(key) for key in leading} - leading  # one with no digit has no others like it
     for form in sorted(forms):
         ids = [mention for mention in text.values if mention.kind == "code" and form_of(mention.key) == form]
-        lists = (items for items in _lists(ids, text) if any(item.key in leading for item in items))
+        lists = (items for items in lists_of(ids, text) if any(item.key in leading for item in items))
         items = next(lists, [])
         is_in_a_line = bool(items) and "\n" not in text.plain[items[0].start : items[-1].start]
         for item in items:
@@ -40,17 +39,6 @@ def listed_too(facts: Facts, text: Text) -> Extra | None:
             if item.key not in recorded and not begins_a_clause:
                 return Extra(item.text, is_in_a_line)
     return None
-
-
-def _lists(ids: list[Mention], text: Text) -> Iterator[list[Mention]]:
-    items = ids[:1]
-    for earlier, later in pairwise(ids):
-        between = ASIDE.sub("", text.plain[earlier.end : later.start])
-        if not (_JOINS_IN_A_LINE.fullmatch(between) or _STARTS_THE_NEXT_ITEM.fullmatch(between)):
-            yield items
-            items = []
-        items.append(later)
-    yield items
 
 
 def made_up(facts: Facts, text: Text, seen: Collection[str]) -> str:

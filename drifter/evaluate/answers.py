@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from drifter.evaluate import additions, facts
+from drifter.evaluate.claims import Claim, claim_of, with_its_verdict
 from drifter.evaluate.constants import FACTS_OF_A_LONG_ANSWER, WORDS_OF_A_REPORT
 from drifter.evaluate.facts import Fact, Facts, Lack, RecordedText
 from drifter.evaluate.faults import AnyFault, GaveUp, LacksFact, ListsMore, MayListMore, NoAnswer, ThinAnswer
@@ -19,6 +20,11 @@ _ASKS_WHEN = re.compile(
     r"\b(?:when|dates?|days?|due|deadline|expir\w+|(?:what|which) (?:year|month|time))\b", re.IGNORECASE
 )
 _ASKS_HOW_MUCH = re.compile(r"\bhow (?:much|many)\b", re.IGNORECASE)
+_ASKS_FOR_AN_ORDER = re.compile(
+    r"\b(?:in (?:\w+ )?order|order(?:ed)? (?:them |it )?by|rank\w*|sort\w*|(?:as|de)scending|chronolog\w+|alphabet\w+"
+    r"|(?:\w+est|most \w+) (?:first|to)|top \w+|first)\b",
+    re.IGNORECASE,
+)
 _GIVES_UP = re.compile(
     r"\b(?:I|we)(?: a[mr]e?|'m| was| were| have| had)?(?: been)? (?:(?:could|can) ?not|couldn't|can't|unable|not able"
     r"|wasn't able|weren't able|failed to|give up|gave up)\b|^\W*(?:unable to|could not|couldn't|cannot|failed to)\b",
@@ -34,6 +40,7 @@ class Answers(Struct, frozen=True):
     may_give_up: bool = True  # whether any says that it could not do the job
     recordings: int = 0
     job: Text | None = None  # the prompt and the writes, where the answer is a report that nobody asked for
+    claims: tuple[Claim, ...] = ()
 
 
 def learn(references: list[Run], prompt: str, written: Collection[str]) -> Answers:
@@ -68,7 +75,9 @@ def learn(references: list[Run], prompt: str, written: Collection[str]) -> Answe
     texts = [sample.text.plain for sample in samples]
     is_given, may_give_up = all(text.strip() for text in texts), any(map(_GIVES_UP.search, texts))
     job = Text("\n".join([prompt, *written])) if written and not questions else None
-    return Answers(replace(found, agreed=agreed), is_given, may_give_up, len(samples), job)
+    found = replace(found, agreed=agreed, are_in_order=bool(_ASKS_FOR_AN_ORDER.search(prompt)))
+    claims = tuple(filter(None, (claim_of(sample.text) for sample in samples)))
+    return Answers(found, is_given, may_give_up, len(samples), job, claims)
 
 
 def _is_a_date(mention: Mention) -> bool:
@@ -117,7 +126,7 @@ def _is_fresh(fact: Fact, written: Collection[str]) -> bool:
 
 
 def faults(expected: Answers, run: Run) -> Iterator[AnyFault]:
-    text = Text(run.answer or "")
+    text = with_its_verdict(Text(run.answer or ""), expected.claims)
     lacks = facts.lacking(expected.facts, text, run.seen)
     if not text.plain.strip() and (expected.is_given or expected.facts.leading):
         yield NoAnswer()
@@ -148,4 +157,5 @@ def _is_a_terse_report(expected: Answers, text: Text) -> bool:
 
 def left_out(expected: Answers, run: Run) -> list[str]:
     """The agreed facts that the answer does without."""
-    return [lack.fact.text for lack in facts.lacking(expected.facts, Text(run.answer or ""), run.seen)]
+    text = with_its_verdict(Text(run.answer or ""), expected.claims)
+    return [lack.fact.text for lack in facts.lacking(expected.facts, text, run.seen)]

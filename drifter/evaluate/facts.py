@@ -19,11 +19,12 @@ from msgspec.structs import replace
 
 from drifter.evaluate import pairs
 from drifter.evaluate.constants import SHARE_OF_LEAD_THAT_MAY_GO
-from drifter.evaluate.mentions import FILLERS, Kind, Mention, Text
+from drifter.evaluate.lists import lists_of
+from drifter.evaluate.measures import Measure, measures_of
+from drifter.evaluate.mentions import ASIDE, FILLERS, Kind, Mention, Text
 from drifter.evaluate.pairs import Pair
 
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s|(?<=\d[.!?])\s(?=[A-Z])|(?<!:)\n\s*\n|[。!?]")
-ASIDE = re.compile(r"\([^()]*\)")
 _LONGEST_NUMBER = 9  # digits. One that is longer, and that no tool gave, is a timestamp or a random id
 _SHORT_TIMES = ("s", "ms", "sec", "secs", "seconds")
 YEAR = re.compile(r"(?:19|20)\d\d")
@@ -37,6 +38,7 @@ class Fact(Struct, frozen=True):
     leads: bool
     slots: frozenset[Slot] = frozenset()  # the words on either side of it, in each recording
     fresh: bool = False  # a server makes it anew in each run, so any that the run was given will do
+    measures: tuple[Measure, ...] = ()  # of a number, wherever a recording has it
 
 
 class Facts(Struct, frozen=True):
@@ -45,6 +47,7 @@ class Facts(Struct, frozen=True):
     are_all_needed: bool = False  # the user listed them
     has_amounts_of_its_own: bool = False  # some text has one that came from no tool, and that the others lack
     pairs: tuple[Pair, ...] = ()
+    are_in_order: bool = False  # the prompt asks for one, so the items of a list may not change places
 
     @property
     def leading(self) -> list[Fact]:
@@ -106,7 +109,8 @@ def learn(
         if mention.key not in agreed and all(sample.text.holds(mention.kind, mention.key) for sample in samples):
             slots = frozenset(one.slot for mentions in found for one in mentions if one.key == mention.key)
             leads = 2 * leading[mention.key] > len(samples)
-            agreed[mention.key] = Fact(mention.kind, mention.key, mention.text, leads, slots)
+            measures = tuple(measure for sample in samples for measure in measures_of(mention.key, sample.text))
+            agreed[mention.key] = Fact(mention.kind, mention.key, mention.text, leads, slots, measures=measures)
     everything = (one for sample in samples for one in (*sample.text.values, *sample.text.capitalised))
     known = frozenset((mention.key, mention.slot) for mention in everything)
     unseen = {amount.key for sample in samples for amount in amounts_in(sample.text) if amount.key not in sample.seen}
@@ -147,7 +151,16 @@ def lacking(facts: Facts, text: Text, seen: Collection[str] = ()) -> list[Lack]:
         rival = "" if is_held and fact.fresh else _rival(facts, fact, text, is_held, seen)
         if rival or not is_held:
             lacks.append(Lack(fact, rival))
+        elif fact.leads and (other := _in_another_measure(fact, text)):
+            lacks.append(Lack(replace(fact, text=fact.measures[0].text), other.text))
     return sorted([*_swapped(facts, text), *lacks], key=lambda lack: not lack.instead)
+
+
+def _in_another_measure(fact: Fact, text: Text) -> Measure | None:
+    stated = measures_of(fact.key, text) if fact.measures else []
+    if stated and all(ours.contradicts(theirs) for ours in stated for theirs in fact.measures):
+        return stated[0]
+    return None
 
 
 def _swapped(facts: Facts, text: Text) -> Iterator[Lack]:
@@ -187,6 +200,9 @@ def _rival(facts: Facts, fact: Fact, text: Text, is_held: bool, seen: Collection
     if is_held and (not fact.leads or any(one.key == fact.key and one.slot in fact.slots for one in mentions)):
         return ""
     recorded = facts.known_keys
+    if is_held and fact.kind in ("name", "code") and not facts.are_in_order:
+        fellows = _listed_with(fact, mentions, text) & {agreed.key for agreed in facts.agreed}
+        mentions = [mention for mention in mentions if mention.key not in fellows]
     for mention in mentions:
         if (mention.key, mention.slot) in facts.known or Text(mention.text).holds(fact.kind, fact.key):
             continue
@@ -197,6 +213,12 @@ def _rival(facts: Facts, fact: Fact, text: Text, is_held: bool, seen: Collection
         if fact.leads and not is_held and has_a_neighbour and mention.key not in recorded:
             return mention.text
     return ""
+
+
+def _listed_with(fact: Fact, mentions: list[Mention], text: Text) -> set[str]:
+    in_order = sorted({mention.start: mention for mention in mentions}.values(), key=lambda mention: mention.start)
+    lists = ({item.key for item in items} for items in lists_of(in_order, text))
+    return {key for keys in lists if fact.key in keys for key in keys}
 
 
 def _shares_a_side(first: Slot, second: Slot) -> bool:

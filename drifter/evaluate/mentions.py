@@ -21,6 +21,7 @@ FILLERS = word_set(
     you your
     """
 )
+ASIDE = re.compile(r"\([^()]*\)")
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _MONTH = (

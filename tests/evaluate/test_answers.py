@@ -19,6 +19,10 @@ MOST = "Who owes the most, and how much?", "Cedar Freight owes the most: 3,740.0
 WHEN = "When is INV-1003 due?", "It is due on 2026-11-10."
 HOW_MUCH = "How much does Birch Labs owe?", "It owes 1250 on INV-1003, due on 2026-11-10."
 WORKING = "What is the total for Cedar Freight?", "One is 2100. The other is 1640. The total for Cedar Freight is 3740."
+PRICED = "How much does Birch Labs owe?", "Birch Labs owes $1,250."
+LISTED = "Which invoices are open?", "Open: INV-1003, INV-1004, INV-1005"
+RANKED = "Which invoices are open, largest first?", "Open: INV-1004, INV-1005, INV-1003"
+DENIED = "Is Birch Labs on hold?", "No, Birch Labs is not on hold."
 TIMED = "Who owes 1250?", "Birch Labs, found in 0.31 s."
 
 
@@ -37,6 +41,22 @@ TIMED = "Who owes 1250?", "Birch Labs, found in 0.31 s."
         (WORKING, "Its total is 3,740, from 2100 and 1640.", "done"),
         (WORKING, "One is 2100. The other is 1640. That makes 3470.", "failed"),
         (TIMED, "Birch Labs, found in 0.52 s.", "done"),
+        (PRICED, "1250 US dollars.", "done"),
+        (PRICED, "Birch Labs - 1250 USD", "done"),
+        (PRICED, "Its balance stands at -1,250.", "done"),
+        (PRICED, "Birch Labs owes -$1,250.", "failed"),
+        (PRICED, "Birch Labs owes $1,250 million.", "failed"),
+        (PRICED, "It is 1250 euros.", "failed"),
+        (PRICED, "It is 1250 cents.", "failed"),
+        (LISTED, "Open: INV-1005, INV-1004 and INV-1003", "done"),
+        (LISTED, "Open: INV-1005, INV-1004. INV-1003 is paid.", "failed"),
+        (LISTED, "| id |\n|--|\n| INV-1003 |\n| INV-1004 |\n| INV-1005 |", "done"),
+        (LISTED, "| id |\n|--|\n| INV-1003 |\n| INV-1004 |\n| INV-1005 |\n| INV-1006 |", "undecided"),
+        (RANKED, "Open: INV-1003, INV-1005, INV-1004", "failed"),
+        (DENIED, "Birch Labs (C-17) isn't on hold.", "done"),
+        (DENIED, "Birch Labs is on hold.", "failed"),
+        (DENIED, "Birch Labs is not off hold.", "failed"),
+        (DENIED, "I cannot tell whether Birch Labs is on hold.", "failed"),
     ],
 )
 def test_facts(task, answer, state):
@@ -122,3 +142,9 @@ def test_ids_that_the_job_makes_may_change_places():
     calls = [called("create_ticket", {"customer": name}, {"id": id}) for name, id in (("Acme", "T-1"), ("Oak", "T-2"))]
     job = Job("Open tickets for Acme and Oak. What are their ids?", (calls, "Acme has T-1. Oak has T-2."))
     assert job.verdict(calls[::-1], "T-1 (Oak)\nT-2 (Acme)") == "done"
+
+
+def test_another_unit_is_named():
+    prompt, recorded = PRICED
+    (fault,) = Job(prompt, (READ, recorded)).outcome(READ, "It is 1250 euros in all.").faults
+    assert described(fault) == "the answer lacks `$1,250`, and has `1250 euros`"

@@ -26,3 +26,9 @@ def ending(was, now):
 def test_the_new_fact_must_take_the_old_ones_place(recordings, was, now, faults):
     expected = states.learn([ending(OLD, NEW)] * recordings, "It was rewritten in Rust.", [])
     assert [type(fault).__name__ for fault in states.faults(expected, ending(was, now))] == faults
+
+
+@pytest.mark.parametrize("limit, is_wrong", [("$5,000", False), ("-5000 dollars", True), ("5000 euros", True)])
+def test_an_amount_keeps_its_sign_and_its_unit(limit, is_wrong):
+    expected = states.learn([ending(None, "The credit limit is 5000 dollars")], "Note a limit of 5000 dollars.", [])
+    assert any(states.faults(expected, ending(None, f"Its credit limit is {limit} from now on"))) == is_wrong
