@@ -12,33 +12,50 @@ from typing import NamedTuple
 
 from drifter.evaluate.facts import Facts, amounts_in
 from drifter.evaluate.lists import lists_of
-from drifter.evaluate.mentions import Text, form_of
+from drifter.evaluate.mentions import Kind, Text, form_of
 
 _ENDS_AN_ITEM = re.compile(r"[ ]*(?:\([^()]*\)[ ]*)?(?:[,.;\n]|and\b|$)")
+_NAMES = "names"
+_JOINS_NAMES = re.compile(r"\band\b|,.*,")  # with one comma, as in "Paris, France", the second may describe the first
 _MOST_COMBINED = 30  # numbers, of which any two may have been added, subtracted or multiplied
 
 
 class Extra(NamedTuple):
     text: str
-    is_plain: bool  # in a sentence it is claimed like the rest. On a line of its own it may be set apart from them
+    # A numbered id in a sentence is claimed like the rest. On a line of its own it may be set apart from them, and
+    # a name or a file may be of another sort than it looks.
+    is_plain: bool
 
 
 def listed_too(facts: Facts, text: Text) -> Extra | None:
-    """An id that no recording mentions, in the list in which the text first gives a leading one of that form."""
+    """An item that no recording mentions, in the list in which the text first gives a leading one like it."""
     recorded = facts.known_keys | {fact.key for fact in facts.agreed}
-    leading = {fact.key for fact in facts.leading if fact.kind == "code" and not fact.fresh}
-    forms = {form_of(key) for key in leading} - leading  # one with no digit has no others like it
-    for form in sorted(forms):
-        ids = [mention for mention in text.values if mention.kind == "code" and form_of(mention.key) == form]
-        lists = (items for items in lists_of(ids, text) if any(item.key in leading for item in items))
+    leading = {fact.key: _sort_of(fact.kind, fact.key) for fact in facts.leading if not fact.fresh}
+    for sort in sorted(set(leading.values()) - {""}):
+        alike = [item for item in (*text.values, *text.capitalised) if _sort_of(item.kind, item.key) == sort]
+        lists = (items for items in lists_of(alike, text) if any(item.key in leading for item in items))
         items = next(lists, [])
-        is_in_a_line = bool(items) and "\n" not in text.plain[items[0].start : items[-1].start]
+        written = text.plain[items[0].start : items[-1].start] if items else ""
+        is_in_a_line = "\n" not in written
+        if sort == _NAMES and not (is_in_a_line and _JOINS_NAMES.search(written)):
+            continue
         for item in items:
             # In "INV-107 and INV-101 was paid", the second begins a clause of its own.
             begins_a_clause = is_in_a_line and item is items[-1] and not _ENDS_AN_ITEM.match(text.plain, item.end)
             if item.key not in recorded and not begins_a_clause:
-                return Extra(item.text, is_in_a_line)
+                return Extra(item.text, is_plain=is_in_a_line and "#" in sort)
     return None
+
+
+def _sort_of(kind: Kind, key: str) -> str:
+    """Equal for `INV-107` and `INV-101`, for `api.example` and `shop.example`, and for any two names."""
+    if kind == "name":
+        return _NAMES
+    if kind != "code":
+        return ""
+    if form_of(key) != key:
+        return form_of(key)
+    return "*." + key.rpartition(".")[2] if "." in key else ""
 
 
 def made_up(facts: Facts, text: Text, seen: Collection[str]) -> str:

@@ -23,6 +23,7 @@ PRICED = "How much does Birch Labs owe?", "Birch Labs owes $1,250."
 LISTED = "Which invoices are open?", "Open: INV-1003, INV-1004, INV-1005"
 RANKED = "Which invoices are open, largest first?", "Open: INV-1004, INV-1005, INV-1003"
 DENIED = "Is Birch Labs on hold?", "No, Birch Labs is not on hold."
+NAMED = "Who owes 1250?", "That is Birch Labs."
 TIMED = "Who owes 1250?", "Birch Labs, found in 0.31 s."
 
 
@@ -52,6 +53,9 @@ TIMED = "Who owes 1250?", "Birch Labs, found in 0.31 s."
         (LISTED, "Open: INV-1005, INV-1004. INV-1003 is paid.", "failed"),
         (LISTED, "| id |\n|--|\n| INV-1003 |\n| INV-1004 |\n| INV-1005 |", "done"),
         (LISTED, "| id |\n|--|\n| INV-1003 |\n| INV-1004 |\n| INV-1005 |\n| INV-1006 |", "undecided"),
+        (NAMED, "Birch Labs, Ohio.", "done"),
+        (NAMED, "Birch Labs does, and Cedar Freight owes more.", "done"),
+        (NAMED, "Birch Labs and Cedar Freight.", "undecided"),
         (RANKED, "Open: INV-1003, INV-1005, INV-1004", "failed"),
         (DENIED, "Birch Labs (C-17) isn't on hold.", "done"),
         (DENIED, "Birch Labs is on hold.", "failed"),
@@ -148,3 +152,9 @@ def test_another_unit_is_named():
     prompt, recorded = PRICED
     (fault,) = Job(prompt, (READ, recorded)).outcome(READ, "It is 1250 euros in all.").faults
     assert described(fault) == "the answer lacks `$1,250`, and has `1250 euros`"
+
+
+def test_a_list_of_hosts_that_has_grown_is_no_pass():
+    calls = [called("list_certs", {}, [{"host": "api.example"}, {"host": "shop.example"}])]
+    job = Job("Which certificates expire?", (calls, "Renew: api.example"))
+    assert job.verdict(calls, "Renew: api.example, shop.example") == "undecided MayListMore"
