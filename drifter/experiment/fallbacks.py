@@ -10,6 +10,7 @@ from drifter.live.session import LiveSession
 from drifter.live.takeover import Remit, Takeover
 from drifter.replay.request import Request
 from drifter.replay.source import Source
+from drifter.sandbox.database import without_additions
 from drifter.sandbox.pool import Pool, Sandboxes
 from drifter.trace import world
 from drifter.trace.model import Delta
@@ -21,6 +22,7 @@ class Fallbacks(contextlib.ExitStack):
         self._setting, self._pool = setting, pool
         library = setting.library
         upgraded = {name: launch for name, launch in arm.upgraded.items() if launch}
+        self._is_upgraded = bool(upgraded)
         self.sandboxes = self.enter_context(Sandboxes(pool, upgraded))
         self._session = self.enter_context(LiveSession(self.sandboxes.connect, library.manifests, timeout))
         self._takeovers = []
@@ -52,7 +54,7 @@ class Fallbacks(contextlib.ExitStack):
     def end_state(self, writes: list[Request]) -> list[Delta] | None:
         """None where it is not wanted, or cannot be had. The servers are stopped first."""
         in_folder, library = self._setting.record.in_folder, self._setting.library
-        if not self._setting.judge.expected.states:
+        if not (states := self._setting.judge.expected.states):
             return None
         made = [write.key for write in writes if write.reader.server in in_folder]
         if not made and not self.was_used:
@@ -70,4 +72,5 @@ class Fallbacks(contextlib.ExitStack):
         if not due or any(takeover.catch_up() for takeover in due):
             return None
         self._session.close()
-        return [scrubbed_delta(delta, library.shaper.scrubber) for delta in self.sandboxes.end_state()]
+        deltas = [scrubbed_delta(delta, library.shaper.scrubber) for delta in self.sandboxes.end_state()]
+        return without_additions(deltas, states.spots) if self._is_upgraded else deltas

@@ -1,6 +1,7 @@
 """`drifter verify`: does a server still give the recorded results? No agent runs."""
 
 from datetime import UTC, datetime
+from typing import get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -131,11 +132,12 @@ class Verifier:
                 _collect(task.id, replayed, calls, result)
                 if refresh and task.id in result.stale:
                     self._refresh(task, fixture, replayed)
-        order = [*BREAKING, "added", "changed", "moved", "not sent", "same"]
+        order = get_args(Kind)
         result.calls = sorted(calls.values(), key=lambda call: order.index(call.kind))
-        if result.states or any(call.kind in BREAKING for call in result.calls):
+        kinds = {call.kind for call in result.calls}
+        if result.states or kinds.intersection(BREAKING):
             result.exit = Exit.BEHAVIOR
-        elif all(call.kind == "not sent" for call in result.calls):
+        elif kinds <= {"not sent"} or "broken before" in kinds:
             result.exit = Exit.INCONCLUSIVE
         return result
 

@@ -51,6 +51,10 @@ def without_noise(result: Json | None, recorded: datetime | None) -> str:
     return _bookkeeping().sub("", TIMESTAMP.sub(unless_present, text))
 
 
+def without_bookkeeping(result: Json | None) -> str:
+    return _bookkeeping().sub("", json.dumps(result, sort_keys=True, ensure_ascii=False))
+
+
 @cache
 def _bookkeeping() -> re.Pattern[str]:
     keys = "|".join("[_-]?".join(word) for word in sorted(names.VOLATILE))

@@ -31,8 +31,9 @@ def what_happened(call: CallResult) -> str:
         "breaks its schema": f"breaks its own output schema: {first}",
         "structure": f"no longer returns {names}",
         "lost": f"no longer holds {names}, which the task needs",
+        "broken before": f"fails or has lost part of its result on the old server too ({first})",
         "added": f"also returns {names}",
-        "changed": "returns other values than the old server does",
+        "changed": "returns other values since the upgrade",
         "moved": "returns other values",
         "not sent": "was not sent, since it may write or depends on a call that does",
         "same": "is unchanged",
@@ -53,12 +54,17 @@ def worded(found: Verified) -> Verified:
         found.headline = f"CHANGED: `{broken[0].tool}` {what_happened(broken[0])}{more}."
     elif found.states:
         found.headline = f"CHANGED: the same calls now end elsewhere: {described(found.states[0].faults[0])}."
+    elif kinds["broken before"]:
+        first = found.calls[0]
+        found.headline = f"UNKNOWN: `{first.tool}` {what_happened(first)}. Mend the server, or record the task again."
     elif found.exit == Exit.INCONCLUSIVE:
         advice = "Give the server a `sandbox`, or list the tools that only read under `policy.read_only`"
         found.headline = f"UNKNOWN: no call could be sent. {advice if found.tasks else 'Record a task first'}."
     else:
         unsent = f"; {kinds['not sent']} could not be sent" if kinds["not sent"] else ""
-        found.headline = f"PASS: {count(sent, 'call')} still gave what the tasks need{unsent}."
+        differing = sent - kinds["same"]
+        others = f", though {differing} returned other values" if differing else ""
+        found.headline = f"PASS: {count(sent, 'call')} still gave what the tasks need{others}{unsent}."
     return found
 
 
@@ -85,6 +91,9 @@ def _notes(found: Verified) -> list[str]:
             f"Not sent, since it may write or depends on a call that does: {quoted(unsent)}. "
             "A `sandbox` takes any call."
         )
+    if found.states:
+        again = record_command(found.states[0].task, "--replace")
+        texts.append(f"If the server is meant to store its data differently, record the task again: `{again}`")
     if found.changes:
         texts.append(f"The manifest has {count(len(found.changes), 'change')} too, which `drifter diff` lists.")
     if found.unrecorded:

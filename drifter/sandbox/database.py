@@ -2,10 +2,11 @@
 
 import contextlib
 import hashlib
+import re
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from drifter.trace.model import Delta
 Row = dict[str, Any]
 _SIGNATURE = b"SQLite format 3\0"
 _HEADER_BYTES = 100
+_DEFINITION = re.compile(r"(?:(?:virtual )?table|index|view|trigger) \((.*)\)")
 
 
 def is_one(path: Path) -> bool:
@@ -38,6 +40,28 @@ def deltas(name: str, before: Path | None, after: Path) -> Iterator[Delta]:
             yield from _of_database(db, name)
     except sqlite3.Error as error:
         raise ValueError(error) from None
+
+
+def without_additions(deltas: list[Delta], expected: Collection[tuple[str, ...]]) -> list[Delta]:
+    """Less the tables, columns and indexes that a new server's migration adds. `expected` are the job's own places."""
+    whole, columns = set(), set()
+    for delta in deltas:
+        place, now = tuple(delta.place), _DEFINITION.fullmatch(str(delta.now))
+        if len(place) != 2 or not now or place in expected:
+            continue
+        was = _DEFINITION.fullmatch(str(delta.was))
+        if not was:
+            whole.add(place)
+        elif now[1].startswith(f"{was[1]}, "):
+            added = now[1].removeprefix(f"{was[1]}, ").split(", ")
+            columns |= {place, *((*place, column) for column in added)}
+
+    def is_an_addition(place: list[str]) -> bool:
+        table, column = tuple(place[:2]), (*place[:2], *place[3:])
+        is_a_lost_row = len(place) == 3
+        return table in whole or (column in columns and not is_a_lost_row)
+
+    return [delta for delta in deltas if not is_an_addition(delta.place)]
 
 
 @contextlib.contextmanager

@@ -23,9 +23,13 @@ def minted(theirs: str, ours: str) -> dict[str, str]:
     """Our ids under their names, if ids are all that two replies to one write differ in."""
     if theirs == ours or _ID.split(theirs) != _ID.split(ours):
         return {}
-    pairs = {pair for pair in zip(_ID.findall(ours), _ID.findall(theirs), strict=True) if pair[0] != pair[1]}
+    pairs = {pair for pair in zip(ids_in(ours), ids_in(theirs), strict=True) if pair[0] != pair[1]}
     names = dict(pairs)
     return names if len(names) == len(pairs) == len(set(names.values())) else {}
+
+
+def ids_in(text: str) -> list[str]:
+    return _ID.findall(text)
 
 
 def first_mentions(calls: list[Call]) -> dict[str, float]:
@@ -33,7 +37,7 @@ def first_mentions(calls: list[Call]) -> dict[str, float]:
     found: dict[str, float] = {}
     for index, call in enumerate(calls):
         for at, value in ((index - 0.5, call.arguments), (index, call.result)):
-            for name in _ID.findall(json.dumps(value, ensure_ascii=False)):
+            for name in ids_in(json.dumps(value, ensure_ascii=False)):
                 found.setdefault(name, at)
     return found
 

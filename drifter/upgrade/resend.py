@@ -6,6 +6,7 @@ server's result differs, the old one is asked too: if that has changed in the sa
 
 import contextlib
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -16,7 +17,7 @@ from drifter.base.values import leaves, part
 from drifter.config.launch import Launch
 from drifter.corpus.shape import canonical
 from drifter.evaluate import states
-from drifter.evaluate.expectation import Expectation, fact_of
+from drifter.evaluate.expectation import Expectation
 from drifter.evaluate.facts import Fact
 from drifter.evaluate.faults import AnyFault
 from drifter.fixture.scrubbing import scrubbed, scrubbed_delta
@@ -26,14 +27,15 @@ from drifter.privacy import marks
 from drifter.replay.index import Entry, Indexed
 from drifter.replay.library import Library
 from drifter.replay.reach import reaches
+from drifter.sandbox.database import without_additions
 from drifter.sandbox.pool import Pool, Sandboxes
-from drifter.trace.model import CALL, Call, Delta, Recording, text_of
+from drifter.trace.model import CALL, Call, Delta, Recording
 from drifter.trace.normalise import Scrubber
 from drifter.trace.run import Run
-from drifter.upgrade import results
+from drifter.upgrade import fleeting, results
+from drifter.upgrade.needed import gives, needs_of
 from drifter.upgrade.results import Difference
-
-_MOST_LOOKED_BACK = 20  # results, for the one that an argument was taken from
+from drifter.wire.client import NoReply
 
 
 class UnderTest(NamedTuple):
@@ -47,7 +49,7 @@ class Resent(Struct):
     entry: Entry
     difference: Difference
     now: Call | None = None  # redacted
-    is_mixed: bool = False  # both the server and the data that the task needs have changed
+    is_mixed: bool = False  # what the task needs has changed, and that may be the data's doing as well
 
 
 class Replayed(Struct):
@@ -77,73 +79,93 @@ class Resender(contextlib.ExitStack):
         plan = list(planned(library, targets, recording, self._pool.sandboxed))
         sent, end_state = self._send(library, recording, plan, is_new=True)
         replayed = Replayed(recording, [], end_state)
-        needs = _needs(recording, expected)
+        needs = needs_of(recording, expected)
         for position, (entry, call) in enumerate(plan):
-            target = targets.get(entry.call.server)
-            if target and isinstance(call, Difference):
+            if (target := targets.get(entry.call.server)) is None:
+                continue
+            if isinstance(call, Difference):
                 replayed.calls.append(Resent(entry, call))
-            elif target and isinstance(call, Call):
+            elif position not in sent:
+                replayed.calls.append(Resent(entry, Difference("not sent")))
+            else:
                 schema = part(target.patch.served, call.name, "outputSchema") if call.method == CALL else {}
-                replayed.calls.append(
-                    Resent(entry, results.compare(entry.call, sent[position], needs[entry], schema), sent[position])
-                )
+                after_a_write = entry.request.writes or entry.writes_before > 0
+                is_fleeting = fleeting.by_its_looks(recording.source.time, after_a_write=after_a_write)
+                difference = results.compare(entry.call, sent[position], needs[entry], schema, is_fleeting)
+                replayed.calls.append(Resent(entry, difference, sent[position]))
         self._excuse_moved_data(library, targets, replayed, needs)
         if expected.states and end_state is not None and recording.source.end_state is not None:
-            replayed.state_faults = list(states.faults(expected.states, Run(end_state=end_state)))
+            run = Run(end_state=without_additions(end_state, expected.states.spots))
+            replayed.state_faults = list(states.faults(expected.states, run))
         return replayed
 
     def _send(
         self, library: Library, recording: Indexed, plan: list["Planned"], *, is_new: bool
     ) -> tuple[dict[int, Call], list[Delta] | None]:
-        scrubber, sent = library.shaper.scrubber, {}
+        """What came of each call, by its position. Nothing is sent to a sandbox after it has failed to reply."""
+        scrubber, sent, is_cut_short = library.shaper.scrubber, {}, False
         with Sandboxes(self._pool, self._launches if is_new else {}) as sandboxes:
             with LiveSession(sandboxes.connect, library.manifests, self._timeout) as session:
                 for position, (entry, call) in enumerate(plan):
-                    if isinstance(call, Call):
-                        local = replace(
-                            call, arguments=scrubber.localise(call.arguments), result=scrubber.localise(call.result)
-                        )
-                        if call.server in self._pool.sandboxed:
-                            sent[position] = session.send_again(local, writes=entry.request.writes)
-                        else:
-                            sent[position] = self._read(library, local, is_new)
-            is_whole = all(isinstance(call, Call) for entry, call in plan if entry.request.writes)
-            has_folder = any(call.server in self._pool.folders for call in sent.values())
-            deltas = (
-                [scrubbed_delta(delta, scrubber) for delta in sandboxes.end_state()]
-                if is_whole and has_folder
-                else None
-            )
+                    if not isinstance(call, Call):
+                        continue
+                    arguments, result = scrubber.localise(call.arguments), scrubber.localise(call.result)
+                    local = replace(call, arguments=arguments, result=result)
+                    if call.server not in self._pool.sandboxed:
+                        sent[position] = self._read(library, local, is_new)
+                    elif not is_cut_short:
+                        sent[position] = _outcome_of(session, local, writes=entry.request.writes)
+                        is_cut_short = sent[position].outcome == "unanswered"
+            is_whole = not is_cut_short and all(isinstance(call, Call) for entry, call in plan if entry.request.writes)
+            deltas = None
+            if is_whole and any(call.server in self._pool.folders for call in sent.values()):
+                deltas = [scrubbed_delta(delta, scrubber) for delta in sandboxes.end_state()]
         return _scrubbed(sent, plan, scrubber), deltas
 
     def _read(self, library: Library, call: Call, is_new: bool) -> Call:
+        key = is_new, canonical([call.server, call.method, call.name, call.arguments])
+        if key in self._answers:
+            return self._answers[key]
         if (is_new, call.server) not in self._live:
             sandboxes = self.enter_context(Sandboxes(self._pool, self._launches if is_new else {}))
             session = LiveSession(sandboxes.connect, library.manifests, self._timeout)
             self._live[is_new, call.server] = self.enter_context(session)
-        key = is_new, canonical([call.server, call.method, call.name, call.arguments])
-        if key not in self._answers:
-            self._answers[key] = self._live[is_new, call.server].send_again(call, writes=False)
+        self._answers[key] = _outcome_of(self._live[is_new, call.server], call, writes=False)
+        if self._answers[key].outcome == "unanswered":
+            self._live.pop((is_new, call.server)).close()
         return self._answers[key]
 
     def _excuse_moved_data(
         self, library: Library, targets: Mapping[str, UnderTest], replayed: Replayed, needs: dict[Entry, list[Fact]]
     ) -> None:
-        differing = [call for call in replayed.calls if call.now and call.difference.kind != "same"]
+        differing = [call for call in replayed.calls if call.now and call.now.result != call.entry.call.result]
         for resent in differing:
             if resent.difference.kind in ("fails", "lost") and self._was_overwritten(resent.entry, replayed.recording):
                 resent.difference = Difference("moved", [], resent.difference.lines)
         if not self._launches or not differing:
             return
+        old_results = self._ask_the_old_server(library, targets, replayed.recording)
+        for resent in differing:
+            if resent.entry in old_results:
+                _weigh(resent, old_results[resent.entry], needs[resent.entry])
+            elif resent.difference.kind == "moved" and not self._was_overwritten(resent.entry, replayed.recording):
+                resent.difference.kind = "changed"  # nothing shows that the upgrade is not its cause
+            elif resent.difference.kind == "lost":
+                resent.is_mixed = resent.entry.call.server not in self._pool.sandboxed
+
+    def _ask_the_old_server(
+        self, library: Library, targets: Mapping[str, UnderTest], recording: Indexed
+    ) -> dict[Entry, Call]:
+        """There may be none. A server that was changed in place would otherwise excuse whatever it now does."""
         unpatched = {name: UnderTest(Patch(library.manifests[name].tools, [])) for name in targets}
-        plan = list(planned(library, unpatched, replayed.recording, self._pool.sandboxed))
+        plan = list(planned(library, unpatched, recording, self._pool.sandboxed))
         try:
-            answers = self._send(library, replayed.recording, plan, is_new=False)[0]
-        except UsageError:  # the old server is gone, so nothing can be excused
-            return
-        before = {plan[position].entry: call for position, call in answers.items()}
-        for resent in (one for one in differing if one.entry in before and one.now):
-            _weigh(resent, before[resent.entry], needs[resent.entry])
+            if any(_starts_alike(self._pool.project.launch(name), new) for name, new in self._launches.items()):
+                return {}
+            answers = self._send(library, recording, plan, is_new=False)[0]
+        except UsageError:
+            return {}
+        return {plan[position].entry: call for position, call in answers.items()}
 
     def _was_overwritten(self, read: Entry, recording: Indexed) -> bool:
         """Without a sandbox, the recording's own writes are still there."""
@@ -152,23 +174,43 @@ class Resender(contextlib.ExitStack):
         return any(reaches(write.request, read.request) for write in recording.writes)
 
 
+def _starts_alike(old: Launch, new: Launch) -> bool:
+    old_folder, new_folder = (Path(launch.cwd or ".").resolve() for launch in (old, new))
+    return (old.command, old.url) == (new.command, new.url) and (bool(new.url) or old_folder == new_folder)
+
+
+def _outcome_of(session: LiveSession, call: Call, *, writes: bool) -> Call:
+    """A server that cannot be started is a mistake in usage. One that dies or hangs on a call has failed that call."""
+    session.client(call.server)
+    try:
+        return session.send_again(call, writes=writes)
+    except NoReply as error:
+        return replace(call, outcome="unanswered", result={"message": f"the server {error.fate}"})
+
+
 def _weigh(resent: Resent, old_today: Call, needed: list[Fact]) -> None:
     """By what the old server says today."""
     assert resent.now
-    drift = results.compare(resent.entry.call, old_today, needed, {})
+    recorded, lines = resent.entry.call, resent.difference.lines
+    if resent.difference.kind == "breaks its schema":
+        return
+    drift = results.compare(recorded, old_today, needed, {})
     if drift.kind == "same":
+        if resent.difference.kind in ("same", "moved"):
+            is_fleeting = fleeting.by_the_old_server(old_today.result)
+            resent.difference = results.compare(recorded, resent.now, [], {}, is_fleeting)
         if resent.difference.kind == "moved":
             resent.difference.kind = "changed"
         return
-    if resent.difference.kind == "breaks its schema":
+    if resent.difference.kind == "same" or (drift.kind == "fails" and resent.difference.kind != "fails"):
         return
-    by_upgrade = results.compare(
-        old_today, resent.now, [fact for fact in needed if results.holds(old_today.result, fact)], {}
-    )
-    if by_upgrade.kind in ("same", "moved"):
-        resent.difference = Difference("moved", [], resent.difference.lines)
-    else:
+    by_upgrade = results.compare(old_today, resent.now, [fact for fact in needed if gives(old_today.result, fact)], {})
+    if by_upgrade.kind not in ("same", "moved"):
         resent.difference, resent.is_mixed = by_upgrade, drift.breaks and by_upgrade.kind != "fails"
+    elif resent.difference.kind in ("fails", "structure"):
+        resent.difference, resent.is_mixed = replace(resent.difference, kind="broken before"), True
+    else:
+        resent.difference = Difference("moved", [], lines)
 
 
 def distinct(library: Library) -> list[Indexed]:
@@ -235,32 +277,3 @@ def _scrubbed(sent: dict[int, Call], plan: list["Planned"], scrubber: Scrubber) 
     to_scrub = [replace(call, result=None) if position in unchanged else call for position, call in sent.items()]
     clean = dict(zip(sent, scrubbed(Recording(to_scrub), scrubber).calls, strict=True))
     return clean | {position: replace(clean[position], result=result) for position, result in unchanged.items()}
-
-
-def _needs(recording: Indexed, expected: Expectation) -> dict[Entry, list[Fact]]:
-    """What the task takes from each result: the facts of its answer, and the values that it passes on later.
-
-    A value counts only for the last result that shows it before it is used.
-    """
-    needs: dict[Entry, list[Fact]] = {entry: [] for entry in recording.entries}
-    own = [entry for entry in recording.entries if not entry.call.repeated]
-    if not recording.source.shows_the_job:
-        return needs
-    texts = [text_of(entry.call.result) for entry in own]
-    for fact in (fact for fact in expected.answers.facts.leading if not fact.fresh):
-        if source := next((entry for entry in reversed(own) if results.holds(entry.call.result, fact)), None):
-            needs[source].append(fact)
-    given = set[str]()
-    for position, entry in enumerate(own):
-        values = {value for _, value in leaves(entry.call.arguments) if isinstance(value, str) and 1 < len(value) < 80}
-        for value in sorted(values - given):
-            shown = (
-                index
-                for index in range(position - 1, max(-1, position - _MOST_LOOKED_BACK), -1)
-                if value in texts[index]
-            )
-            index = next(shown, None)
-            if index is not None and results.holds(own[index].call.result, fact_of(value)):
-                needs[own[index]].append(fact_of(value))
-        given |= values
-    return needs

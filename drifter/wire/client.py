@@ -21,6 +21,14 @@ _MAX_ROUNDS = 10
 Respond = Callable[[str, Json], Json | None]
 
 
+class NoReply(UsageError):
+    """The server exited, or stayed silent."""
+
+    def __init__(self, server: str, fate: str) -> None:
+        super().__init__(f"Server `{server}` {fate}. Run its command by hand to see why.")
+        self.fate = fate
+
+
 class Client:
     def __init__(self, connect: Connect, name: str, timeout: float = 60, capabilities: Json = {}) -> None:
         self.name, self.timeout = name, timeout
@@ -93,14 +101,13 @@ class Client:
         return respond(method, part(question, "params"))
 
     def _receive(self, method: str) -> list[Json]:
-        advice = "Run its command by hand to see why."
         try:
             data = self._inbox.get(timeout=self.timeout)
         except queue.Empty:
-            raise UsageError(f"Server `{self.name}` did not answer {method} in {self.timeout:g} s. {advice}") from None
+            raise NoReply(self.name, f"did not answer {method} in {self.timeout:g} s") from None
         if not data:
             self._inbox.put(data)
-            raise UsageError(f"Server `{self.name}` exited before it answered {method}. {advice}")
+            raise NoReply(self.name, f"exited before it answered {method}")
         with contextlib.suppress(ValueError):
             return rpc.parse(data)
         return []

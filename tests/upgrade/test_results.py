@@ -37,6 +37,27 @@ def test_kinds_of_difference(now, kind):
     assert compare(called("get", {}, RECORDED), called("get", {}, now), [fact_of("12.5")], {}).kind == kind
 
 
+@pytest.mark.parametrize(
+    "before, now, kind",
+    [
+        ("Close once confirmed.", "Error: 403 Forbidden", "fails"),
+        ("Close once confirmed.", "Error rates fell.", "moved"),
+        ("Error: the log's first line", "Error: the log's new first line", "moved"),
+        ({"ok": True, "error": None}, {"ok": False, "error": None}, "fails"),
+        ("Close once confirmed.", "", "structure"),
+        ([{"sum": 1}, {"sum": 2}], [{"sum": None}, {"sum": None}], "structure"),
+        ({"owner": "Ada"}, {"owner": None}, "moved"),
+    ],
+)
+def test_an_ordinary_result_that_is_no_answer(before, now, kind):
+    assert compare(called("get", {}, before), called("get", {}, now), [], {}).kind == kind
+
+
+def test_a_change_at_the_end_of_a_long_line_is_shown():
+    before, now = (called("get", {}, [{"n": "x" * 50}] * 9 + [{"last": last}]) for last in ("a", "b"))
+    assert compare(before, now, [], {}).lines == ['- {"last": "a"}]', '+ {"last": "b"}]']
+
+
 def test_a_call_that_now_fails_or_breaks_its_own_schema():
     recorded = called("get", {}, RECORDED)
     assert compare(recorded, called("get", {}, "no", outcome="error"), [], {}).kind == "fails"
