@@ -92,3 +92,39 @@ def test_under_live_reads_a_fault_keeps_nothing_that_the_agent_said(space):
     space.configure(agent={"function": "ours:agent"})
     space.drifter("test", "--yes", "--live-reads", code=2)
     assert "bk_99x" not in space.written()
+
+
+def test_a_failing_group_of_operators_is_split_until_the_culprit_stands_alone(recorded):
+    recorded.configure("steady", "hard-coded")
+    (only,) = recorded.json("run", "--yes", code=1)["tasks"]
+    verdicts = {comparison["name"]: comparison["behavior"]["verdict"] for comparison in only["comparisons"]}
+    assert verdicts == {"description_update": "pass", "tool_addition": "pass", "parameter_rename": "fail"}
+
+
+def test_a_failure_that_needs_two_changes_is_reported_as_that(space):
+    def agent(job):
+        served = {tool["name"]: tool for tool in job.tools()}
+        first_seen.append(served)
+        has_more = len(served) > len(first_seen[0])
+        is_reworded = served["find_books"]["description"] != first_seen[0]["find_books"]["description"]
+        return "No idea." if has_more and is_reworded else finds(job)
+
+    first_seen = []
+    api.record(agent, repeats=1, config=space.root)
+    result = api.run(agent, "description_update", "tool_addition", config=space.root)
+    assert result.exit != api.Exit.OK and "only with these changes together" in result.headline
+
+
+def test_tasks_that_all_fail_now_and_then_are_a_fall_across_the_suite(space):
+    space.configure(tasks=[{"id": f"job-{number}", "prompt": "Find Dune."} for number in range(8)])
+    for number in range(8):
+        api.record(finds, task=f"job-{number}", repeats=1, config=space.root)
+    tried = set()
+
+    def agent(job):
+        is_first = job.id not in tried
+        tried.add(job.id)
+        return "No idea." if is_first else finds(job)
+
+    result = api.test(agent, config=space.root)
+    assert (result.suite.verdict, result.cost.runs) == ("fail", 16) and result.exit != api.Exit.OK

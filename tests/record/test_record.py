@@ -49,6 +49,24 @@ def test_a_changed_prompt_is_pointed_out_and_the_old_fixture_kept(recorded):
     assert read_fixture(replaced).prompt == "Lend Dune."
 
 
+def test_one_recording_can_be_shown_and_dropped(space):
+    for query in ("dune", "emma"):
+        api.record(lambda job, query=query: job.call("find_books", {"query": query}) and "Dune", config=space.root)
+    assert len(space.json("fixture", "list")["recordings"]) == 2
+    assert "emma" in space.drifter("fixture", "show", "lend", 2).stdout
+    assert "has only 2 recordings" in space.drifter("fixture", "drop", "lend", 3, "--yes", code=4).stderr
+    kept = space.json("fixture", "drop", "lend", 1, "--yes")["kept"]
+    (left,) = read_fixture(space.root / "fixtures/lend.yaml").recordings
+    assert left.calls[0].arguments == {"query": "emma"} and len(read_fixture(space.root / kept).recordings) == 2
+
+
+def test_an_old_fixture_is_redacted_in_place(recorded):
+    fixture = recorded.root / "fixtures/lend.yaml"
+    fixture.write_text(fixture.read_text().replace("Dune Messiah", "password=wombat-4471"))
+    assert len(recorded.json("fixture", "redact", "--yes")["redacted"]) == 1
+    assert "wombat" not in recorded.written() and recorded.json("fixture", "redact", "--yes") == {"redacted": []}
+
+
 def test_a_fixture_with_a_secret_is_not_approved(recorded):
     fixture = recorded.root / "fixtures/lend.yaml"
     clean = fixture.read_text()
