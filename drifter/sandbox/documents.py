@@ -15,6 +15,7 @@ import msgspec
 from drifter.base import yamlfile
 from drifter.base.errors import UsageError
 from drifter.base.text import clip
+from drifter.corpus.tokens import Kind, kind_of
 from drifter.trace.model import Delta
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
@@ -79,6 +80,8 @@ def _of_data(place: list[str], old: Any, new: Any) -> Iterator[Delta]:
 def _of_list(place: list[str], old: list[Any], new: list[Any]) -> Iterator[Delta]:
     if all(isinstance(item, dict) for item in old + new):
         before, after = _by_identity(old), _by_identity(new)
+        added = {name: item for name, item in after.items() if name not in before}
+        after = {name: item for name, item in after.items() if name in before} | _by_position(added)
         for name in before | after:
             if name.startswith("{"):  # it has no identity but its contents
                 if (name in before) != (name in after):
@@ -103,6 +106,29 @@ def _by_identity(items: list[dict[str, Any]]) -> dict[str, Any]:
             name += " again"
         found[name] = item
     return found
+
+
+def _by_position(added: dict[str, Any]) -> dict[str, Any]:
+    """Renames the new items whose own names could differ for the same job.
+
+    One with no identity is named by its contents, whose prose may be reworded. The number that each of several gets
+    depends on the order in which they were made.
+    """
+    are_numbered = len(added) > 1 and all(type(item.get("id")) is int for item in added.values())
+    kept, rows = {}, []
+    for name, item in added.items():
+        if are_numbered:
+            rows.append({key: value for key, value in item.items() if key != "id"})
+        elif name.startswith("{") and any(map(_is_prose, item.values())):
+            rows.append(item)
+        else:
+            kept[name] = item
+    rows.sort(key=lambda row: [repr(value) for value in sorted(row.values(), key=_is_prose)])
+    return kept | {f"new row {number}": row for number, row in enumerate(rows, 1)}
+
+
+def _is_prose(value: Any) -> bool:
+    return isinstance(value, str) and kind_of(value) == Kind.PROSE
 
 
 def _scalar(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """What changed in a file, as its user would see it."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -74,3 +75,14 @@ def test_a_data_file_changes_by_key_whatever_its_layout(folders):
     for folder, text in zip(folders, ("a: 1\nb: {c: 2}", "b:\n  c: 3\na: 1\n"), strict=True):
         (folder / "app.yaml").write_text(text)
     assert told(deltas.between(*folders, ["app.yaml"])) == [("app.yaml/b/c", 2, 3)]
+
+
+def test_new_rows_of_a_list_go_by_neither_their_numbers_nor_their_prose(folders):
+    before, after = folders
+    (before / "db.json").write_text('{"tickets": [], "mail": []}')
+    found = []
+    for first, second in (("VPN", "Printer"), ("Printer", "VPN")):
+        tickets = [{"id": 1, "about": first}, {"id": 2, "about": second}]
+        (after / "db.json").write_text(json.dumps({"tickets": tickets, "mail": [{"body": "It has shipped"}]}))
+        found.append(told(deltas.between(before, after, ["db.json"])))
+    assert found[0] == found[1] and ("db.json/mail/new row 1/body", None, "It has shipped") in found[0]
