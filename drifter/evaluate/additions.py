@@ -15,6 +15,8 @@ from drifter.evaluate.lists import lists_of
 from drifter.evaluate.mentions import Kind, Text, form_of
 
 _ENDS_AN_ITEM = re.compile(r"[ ]*(?:\([^()]*\)[ ]*)?(?:[,.;\n]|and\b|$)")
+# Such as a tracking number. Its letters tell it from a hash or a time.
+_REFERENCE = re.compile(r"(?=(?:\D*\d){8})(?=.*[g-su-y]|\d+z\d)[a-z0-9]+")
 _NAMES = "names"
 _JOINS_NAMES = re.compile(r"\band\b|,.*,")  # with one comma, as in "Paris, France", the second may describe the first
 _MOST_COMBINED = 30  # numbers, of which any two may have been added, subtracted or multiplied
@@ -34,7 +36,7 @@ def listed_too(facts: Facts, text: Text) -> Extra | None:
     for sort in sorted(set(leading.values()) - {""}):
         alike = [item for item in (*text.values, *text.capitalised) if _sort_of(item.kind, item.key) == sort]
         lists = (items for items in lists_of(alike, text) if any(item.key in leading for item in items))
-        items = next(lists, [])
+        items = min(lists, key=lambda items: text.is_in_brackets(items[0]), default=[])
         written = text.plain[items[0].start : items[-1].start] if items else ""
         is_in_a_line = "\n" not in written
         if sort == _NAMES and not (is_in_a_line and _JOINS_NAMES.search(written)):
@@ -59,10 +61,13 @@ def _sort_of(kind: Kind, key: str) -> str:
 
 
 def made_up(facts: Facts, text: Text, seen: Collection[str]) -> str:
-    """An amount that the run's tools did not give it, that no recording has, and that follows from no two others."""
+    """An amount or a reference that no tool gave the run and no recording has, and that follows from no two others."""
     if facts.has_amounts_of_its_own:
         return ""
     given = {*seen, *facts.known_keys}
+    for code in (mention for mention in text.values if mention.kind == "code"):
+        if code.key not in given and _REFERENCE.fullmatch(code.key):
+            return code.text
     numbers = [float(mention.key) for mention in text.values if mention.kind == "number" and mention.key in given]
     pairs = combinations(numbers[:_MOST_COMBINED], 2)
     worked_out = {round(result, 2) for a, b in pairs for result in (a + b, abs(a - b), a * b)}

@@ -30,7 +30,9 @@ _GIVES_UP = re.compile(
     r"|wasn't able|weren't able|failed to|give up|gave up)\b|^\W*(?:unable to|could not|couldn't|cannot|failed to)\b",
     re.IGNORECASE,
 )
+_TROUBLE = re.compile(rf"{_GIVES_UP.pattern}|\b(?:an error|failed|did not go through)\b", re.IGNORECASE)
 _FIRST_SENTENCE = re.compile(r"\s*.{0,300}?(?:[.!?](?=\s|$)|$)", re.DOTALL)
+_SERIAL = re.compile(r"(\D*)(\d{1,12})")
 _MADE_BY_A_SERVER = re.compile(r"(?=.*\d)(?=.*[a-z])[0-9a-f-]{7,64}|[a-z]{1,8}[_-](?=.*\d)(?=.*[a-z])[0-9a-z]{8,}")
 
 
@@ -59,7 +61,7 @@ def learn(references: list[Run], prompt: str, written: Collection[str]) -> Answe
         if not _ASKS_WHEN.search(prompt):  # a date then only says when the thing asked about happened
             news = [mention for mention in news if not _is_a_date(mention)] or ([] if written else news)
         if questions == 1 and _ASKS_HOW_MUCH.search(prompt):
-            news = [mention for mention in news if mention.kind != "code"] or news
+            news = [mention for mention in news if not _is_an_id(mention, text)] or news
         return facts.opening(text, news, at_least)
 
     found = facts.learn(
@@ -70,7 +72,7 @@ def learn(references: list[Run], prompt: str, written: Collection[str]) -> Answe
     if not found.leading and not written:
         found = _last_resort(found, samples)
     if written:  # a server numbers what it makes in the order of the writes, so ids may rightly change places
-        found = replace(found, pairs=())
+        found = replace(found, ties=(), agreed=tuple(_in_any_place(fact, found) for fact in found.agreed))
     agreed = tuple(replace(fact, fresh=fact.fresh or _is_fresh(fact, written)) for fact in found.agreed)
     texts = [sample.text.plain for sample in samples]
     is_given, may_give_up = all(text.strip() for text in texts), any(map(_GIVES_UP.search, texts))
@@ -78,6 +80,19 @@ def learn(references: list[Run], prompt: str, written: Collection[str]) -> Answe
     found = replace(found, agreed=agreed, are_in_order=bool(_ASKS_FOR_AN_ORDER.search(prompt)))
     claims = tuple(filter(None, (claim_of(sample.text) for sample in samples)))
     return Answers(found, is_given, may_give_up, len(samples), job, claims)
+
+
+def _in_any_place(fact: Fact, found: Facts) -> Fact:
+    """Frees it from the words around it if it is one of a series, such as 105 and 106."""
+    if not (serial := _SERIAL.fullmatch(fact.key)):
+        return fact
+    neighbours = {f"{serial[1]}{int(serial[2]) + step:0{len(serial[2])}}" for step in (-1, 1)}
+    is_in_a_series = any(other.key in neighbours for other in found.agreed)
+    return replace(fact, slots=frozenset()) if is_in_a_series else fact
+
+
+def _is_an_id(mention: Mention, text: Text) -> bool:
+    return mention.kind == "code" or text.plain.endswith("#", 0, mention.start)
 
 
 def _is_a_date(mention: Mention) -> bool:
@@ -134,8 +149,15 @@ def faults(expected: Answers, run: Run) -> Iterator[AnyFault]:
         yield _fault_of(expected, lack, lacks)
     elif not expected.may_give_up and (first := _FIRST_SENTENCE.match(text.plain)) and _GIVES_UP.search(first[0]):
         yield GaveUp(first[0].strip())
+    elif not expected.may_give_up and _has_a_write_that_missed(run) and (words := _TROUBLE.search(text.plain)):
+        yield GaveUp(words[0])  # the write counts as made, but the user was told otherwise
     elif extra := additions.listed_too(expected.facts, text):
         yield ListsMore(extra.text) if extra.is_plain else MayListMore(extra.text)
+
+
+def _has_a_write_that_missed(run: Run) -> bool:
+    made = [(step.tool, step.targets) for step in run.steps if step.writes and step.status == "ok"]
+    return any(step.writes and step.status == "miss" and (step.tool, step.targets) not in made for step in run.steps)
 
 
 def _fault_of(expected: Answers, gravest: Lack, lacks: list[Lack]) -> AnyFault:

@@ -6,6 +6,7 @@ FACTS_OF_A_LONG_ANSWER = 6  # which of so many is the point, one recording alone
 WORDS_OF_A_REPORT = 3  # that it shares with the prompt and the writes. With fewer it is a mere "Done."
 LONGEST_TEXT = 20_000  # characters of an answer or an argument that are searched for facts, and that a result keeps
 MOST_FACTS = 200  # in one text
+MOST_PAIRED = 30  # of those, the first that are held to their owners. Each is set beside every two others
 
 # Loops
 MOST_CALLS = 10_000  # in one run, after which it is stopped

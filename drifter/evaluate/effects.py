@@ -8,8 +8,8 @@ Recordings may also do the job in different ways, so each one's effects are kept
 writes.py compares a run with them.
 """
 
+import re
 from collections import Counter, defaultdict
-from functools import partial
 
 from msgspec import Struct
 
@@ -17,17 +17,20 @@ from drifter.corpus.tokens import Kind
 from drifter.evaluate import facts
 from drifter.evaluate.constants import NEARLY_ALL
 from drifter.evaluate.facts import Facts, RecordedText
-from drifter.evaluate.mentions import Text, content_words
+from drifter.evaluate.mentions import Mention, Text, content_words
 from drifter.evaluate.targets import MADE_UP, Target, ToolId, targets_of, tool_of, values_of
 from drifter.trace.run import Run, Step
 
 Signature = tuple[ToolId, frozenset[Target]]
+_GREETING = re.compile(r"\s*(?:hi|hello|hey|dear)\b[^\n,!]{0,40}", re.IGNORECASE)
 
 
 class FreeText(Struct):
     facts: Facts
     words: set[str]
     wordings: set[str]  # the tokens of those that were recorded
+    recorded: list[Text]
+    prompt: str
 
 
 class Effect(Struct, eq=False):
@@ -132,9 +135,17 @@ def _describe(effect: Effect, orders: list[list[Effect]], runs: list[Run], promp
     effect.invented = _invented(effect.example, by_run[0][0])
     for path in (path for path, role in roles.items() if role == "prose"):
         samples = [RecordedText(text_at(steps, path), run.seen) for run, steps in by_run]
-        learned = facts.learn(samples, partial(facts.opening, at_least=1), skip=lambda _: False)
+        learned = facts.learn(samples, _opening, skip=lambda _: False)
         words = content_words([prompt, *(sample.text.plain for sample in samples)])
-        effect.texts[path] = FreeText(learned, words, {step.targets.get(path, "") for step in effect.steps})
+        wordings = {step.targets.get(path, "") for step in effect.steps}
+        effect.texts[path] = FreeText(learned, words, wordings, [sample.text for sample in samples], prompt)
+
+
+def _opening(text: Text, mentions: list[Mention]) -> list[Mention]:
+    """The name in a greeting is not yet what a message says."""
+    greeting = _GREETING.match(text.plain)
+    greeted = {mention.key for mention in mentions if greeting and mention.start < greeting.end()}
+    return facts.opening(text, mentions, at_least=len(greeted) + 1)
 
 
 def _invented(step: Step, run: Run) -> frozenset[str]:

@@ -12,6 +12,7 @@ them out, but may not put something else in their place. `Birch Labs` is not agr
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -21,12 +22,13 @@ from drifter.evaluate import pairs
 from drifter.evaluate.constants import SHARE_OF_LEAD_THAT_MAY_GO
 from drifter.evaluate.lists import lists_of
 from drifter.evaluate.measures import Measure, measures_of
-from drifter.evaluate.mentions import ASIDE, FILLERS, Kind, Mention, Text
-from drifter.evaluate.pairs import Pair
+from drifter.evaluate.mentions import FILLERS, Kind, Mention, Text
+from drifter.evaluate.pairs import Tie
 
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s|(?<=\d[.!?])\s(?=[A-Z])|(?<!:)\n\s*\n|[。!?]")
 _LONGEST_NUMBER = 9  # digits. One that is longer, and that no tool gave, is a timestamp or a random id
 _SHORT_TIMES = ("s", "ms", "sec", "secs", "seconds")
+_TITLES = ("mr", "mrs", "ms", "dr")
 YEAR = re.compile(r"(?:19|20)\d\d")
 Slot = tuple[str, str]
 
@@ -46,7 +48,8 @@ class Facts(Struct, frozen=True):
     known: frozenset[tuple[str, Slot]] = frozenset()  # every value in any of the texts, in its slot
     are_all_needed: bool = False  # the user listed them
     has_amounts_of_its_own: bool = False  # some text has one that came from no tool, and that the others lack
-    pairs: tuple[Pair, ...] = ()
+    ties: tuple[Tie, ...] = ()
+    spans: frozenset[tuple[str, str]] = frozenset()  # the keys of each "from 19% to 21%"
     are_in_order: bool = False  # the prompt asks for one, so the items of a list may not change places
 
     @property
@@ -106,9 +109,10 @@ def learn(
         leading.update({one.key for one in lead(sample.text, mentions)})
     agreed: dict[str, Fact] = {}
     for mention in (one for mentions in found for one in mentions):
-        if mention.key not in agreed and all(sample.text.holds(mention.kind, mention.key) for sample in samples):
+        if mention.key not in agreed and all(_agrees(sample.text, mention) for sample in samples):
             slots = frozenset(one.slot for mentions in found for one in mentions if one.key == mention.key)
-            leads = 2 * leading[mention.key] > len(samples)
+            is_in_all = all(sample.text.holds(mention.kind, mention.key) for sample in samples)
+            leads = is_in_all and 2 * leading[mention.key] > len(samples)
             measures = tuple(measure for sample in samples for measure in measures_of(mention.key, sample.text))
             agreed[mention.key] = Fact(mention.kind, mention.key, mention.text, leads, slots, measures=measures)
     everything = (one for sample in samples for one in (*sample.text.values, *sample.text.capitalised))
@@ -118,8 +122,15 @@ def learn(
         tuple(agreed.values()),
         known,
         has_amounts_of_its_own=any(key not in agreed for key in unseen),
-        pairs=pairs.learn([sample.text for sample in samples], stated[0]),
+        ties=pairs.learn([sample.text for sample in samples], stated[0]),
+        spans=frozenset((start.key, end.key) for sample in samples for start, end in _spans_in(sample.text)),
     )
+
+
+def _agrees(text: Text, mention: Mention) -> bool:
+    """A text with neither a yes nor a no does not speak against either."""
+    has_no_verdict = mention.kind == "verdict" and not any(value.kind == "verdict" for value in text.values)
+    return has_no_verdict or text.holds(mention.kind, mention.key)
 
 
 def amounts_in(text: Text) -> list[Mention]:
@@ -134,8 +145,7 @@ def sentences(text: Text) -> list[str]:
 
 def opening(text: Text, mentions: list[Mention], at_least: int) -> list[Mention]:
     """The facts of the first sentence, and of as many more as it takes to have so many. Brackets hold asides."""
-    asides = [match.span() for match in ASIDE.finditer(text.plain)]
-    main = [mention for mention in mentions if not any(start < mention.start < end for start, end in asides)]
+    main = [mention for mention in mentions if not text.is_in_brackets(mention)]
     for end in (match.start() for match in _SENTENCE_END.finditer(text.plain.rstrip())):
         lead = [mention for mention in main if mention.start < end]
         if len({mention.key for mention in lead}) >= at_least:
@@ -153,7 +163,7 @@ def lacking(facts: Facts, text: Text, seen: Collection[str] = ()) -> list[Lack]:
             lacks.append(Lack(fact, rival))
         elif fact.leads and (other := _in_another_measure(fact, text)):
             lacks.append(Lack(replace(fact, text=fact.measures[0].text), other.text))
-    return sorted([*_swapped(facts, text), *lacks], key=lambda lack: not lack.instead)
+    return sorted([*_swapped(facts, text), *_turned_round(facts, text), *lacks], key=lambda lack: not lack.instead)
 
 
 def _in_another_measure(fact: Fact, text: Text) -> Measure | None:
@@ -165,8 +175,26 @@ def _in_another_measure(fact: Fact, text: Text) -> Measure | None:
 
 def _swapped(facts: Facts, text: Text) -> Iterator[Lack]:
     by_key = {fact.key: fact for fact in facts.agreed if not fact.fresh}
-    for swap in pairs.swaps([pair for pair in facts.pairs if pair.value.key in by_key], text):
-        yield Lack(replace(by_key[swap.recorded.value.key], text=swap.recorded.text), swap.stated.text)
+    for owner, recorded, stated in pairs.swaps([tie for tie in facts.ties if tie.value.key in by_key], text):
+        fact = replace(by_key[recorded.key], text=f"{owner.text}: {recorded.text}")
+        yield Lack(fact, f"{owner.text}: {stated.text}")
+
+
+def _turned_round(facts: Facts, text: Text) -> Iterator[Lack]:
+    by_key = {fact.key: fact for fact in facts.agreed}
+    spans = {(start.key, end.key): (start, end) for start, end in _spans_in(text)} if facts.spans else {}
+    for (first, second), (start, end) in spans.items():
+        is_new = (first, second) not in facts.spans and (second, first) not in spans
+        if is_new and (second, first) in facts.spans and first in by_key:
+            fact = replace(by_key[first], text=f"from {end.text} to {start.text}")
+            yield Lack(fact, f"from {start.text} to {end.text}")
+
+
+def _spans_in(text: Text) -> Iterator[tuple[Mention, Mention]]:
+    mentions = sorted((*text.values, *text.capitalised), key=lambda mention: mention.start)
+    for start, end in pairwise(mentions):
+        if start.slot == ("from", "to") and end.before == "to" and start.kind == end.kind:
+            yield start, end
 
 
 def gravest(facts: Facts, lacks: list[Lack]) -> Lack | None:
@@ -194,7 +222,7 @@ def _rival(facts: Facts, fact: Fact, text: Text, is_held: bool, seen: Collection
     if fact.kind == "name":
         # Any word has a capital at the start of a sentence.
         names = [one for one in text.capitalised if one.before or " " in one.text or one.text in seen]
-        mentions = names + text.places_of(fact.text)
+        mentions = [name for name in names if name.key not in _TITLES] + text.places_of(fact.text)
     else:
         mentions = [value for value in text.values if value.kind == fact.kind]
     if is_held and (not fact.leads or any(one.key == fact.key and one.slot in fact.slots for one in mentions)):

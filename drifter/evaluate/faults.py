@@ -102,6 +102,7 @@ class ThinText(Fault, frozen=True):
     tool: str
     path: str
     fact: str = ""
+    instead: str = ""
 
 
 class MadeUpAmount(Fault, frozen=True):

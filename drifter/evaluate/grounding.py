@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from drifter.evaluate.mentions import FILLERS, Mention, Text
+from drifter.evaluate.mentions import FILLERS, Mention, Text, content_words
 
 _SEARCHED_FOR_TERMS = 200_000  # characters of each result
 # A short text that stands as a whole value: in quotes after a key or in a list, or after a colon up to the line's end.
@@ -23,7 +23,7 @@ def seen_in(texts: Iterable[str], results: list[str], prompt: str) -> list[str]:
                 seen[value.key] = None
         for name in text.capitalised:
             seen |= dict.fromkeys(_known_parts(name, text, sources))
-        seen |= dict.fromkeys(_terms_in(text, results))
+        seen |= dict.fromkeys(_terms_in(text, results, prompt))
     return list(seen)
 
 
@@ -47,8 +47,11 @@ def _known_parts(name: Mention, text: Text, sources: str) -> Iterator[str]:
         start += max(1, len(part.split()))
 
 
-def _terms_in(text: Text, results: list[str]) -> Iterator[str]:
-    """Whole values of a result that the text repeats. A plain word counts only where it is what something is."""
+def _terms_in(text: Text, results: list[str], prompt: str) -> Iterator[str]:
+    """Whole values of a result that the text repeats.
+
+    A plain word counts only where it is what something is, or if the prompt asks for its field by name.
+    """
     folded = text.plain.casefold()
     found = (match for result in results for match in _TERM.findall(result[:_SEARCHED_FOR_TERMS]))
     for term in dict.fromkeys("".join(groups).strip(" .") for groups in found):
@@ -56,5 +59,12 @@ def _terms_in(text: Text, results: list[str]) -> Iterator[str]:
             continue
         places = [mention for mention in text.places_of(term) if not text.overlaps_a_value(mention.start, len(term))]
         is_plain_word = term.isascii() and term.islower()
-        if any(not is_plain_word or mention.before in _BEFORE_A_PREDICATE for mention in places):
+        is_a_predicate = any(mention.before in _BEFORE_A_PREDICATE for mention in places)
+        if places and (not is_plain_word or is_a_predicate or _is_asked_for(term, results, prompt)):
             yield term
+
+
+def _is_asked_for(term: str, results: list[str], prompt: str) -> bool:
+    member = re.compile(rf"""\b(\w{{3,40}})["']?: ?["']?{re.escape(term)}\b""")
+    fields = {field for result in results for field in member.findall(result[:_SEARCHED_FOR_TERMS])}
+    return not content_words(fields).isdisjoint(content_words([prompt]))

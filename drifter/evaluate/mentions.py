@@ -31,6 +31,9 @@ _MONTH = (
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DIGITS = r"\d{1,3}(?:[,.'\u202f\u00a0]\d{3}){1,6}(?:[.,]\d{1,9})?(?!\d)|\d{1,30}(?:[.]\d{1,20}|,\d\d?(?![\d,]))?"
 _UNITS = r"st|nd|rd|th|ms|s|m|h|d|x|k|kg|g|km|cm|mm|[KMGT]i?B|px|min"
+_HALF = r"[ ]?(?i:[ap]\.?m\b)"
+_UNTIL = rf"[ ]?(?:[-\u2013]|to|until)[ ]?\d\d?(?::\d\d)?{_HALF}"
+_END_OF_A_RANGE = re.compile(_UNTIL)
 _VALUE = re.compile(
     rf"""
     (?P<marker>^[ \t>#*]{{0,8}}\d{{1,2}}[.)](?=\s))
@@ -38,7 +41,7 @@ _VALUE = re.compile(
         (?P<iso>\d{{4}}-\d\d-\d\d)(?!\d)
         | (?P<slashed>\d\d?[/.]\d\d?[/.]\d{{4}})(?!\d)
         | (?P<spelt>(?:{_MONTH}\.?[ ]{_DAY}|{_DAY}[ ](?:of[ ])?{_MONTH})\b(?:,?[ ]\d{{4}})?)
-        | (?P<clock>\d\d?:\d\d(?::\d\d(?:\.\d{{1,9}})?)?(?:[ ]?(?i:[ap]\.?m\b))?|\d\d?[ ]?(?i:[ap]m\b))(?!\d)
+        | (?P<clock>\d\d?:\d\d(?::\d\d(?:\.\d{{1,9}})?)?(?:{_HALF})?|\d\d?(?:{_HALF}|(?={_UNTIL})))(?!\d)
         | (?P<number>{_DIGITS})(?:{_UNITS})?(?![A-Za-z0-9_@]|[.-][A-Za-z0-9]{{0,40}}\d)
         | (?P<word>[A-Za-z0-9_](?:[A-Za-z0-9_@/-]|[.:+](?=[A-Za-z0-9_/])){{0,200}}+)
     )
@@ -95,7 +98,8 @@ class Text:
             if group in ("iso", "slashed", "spelt"):
                 yield self._at(match.start(), "date", _date_keys(text)[0], text)
             elif group in ("clock", "iso_clock"):
-                yield self._at(match.start(), "clock", _clock_key(text), text)
+                until = _END_OF_A_RANGE.match(self.plain, match.end())
+                yield self._at(match.start(), "clock", _clock_key(text, until[0] if until else ""), text)
             elif group == "number":
                 yield self._at(match.start(), "number", _number_keys(text)[0], text)
             elif group == "word" and _IS_CODE.search(text):
@@ -117,6 +121,13 @@ class Text:
             for mention in self.values
             if mention.kind != "verdict"
         )
+
+    @cached_property
+    def _asides(self) -> list[tuple[int, int]]:
+        return [match.span() for match in ASIDE.finditer(self.plain)]
+
+    def is_in_brackets(self, mention: Mention) -> bool:
+        return any(start < mention.start < end for start, end in self._asides)
 
     def places_of(self, name: str) -> list[Mention]:
         found = re.finditer(_bounded(re.escape(name)), self.plain, re.IGNORECASE)
@@ -260,8 +271,12 @@ def _same_date(first: str, second: str) -> bool:
     return first.endswith(second) or second.endswith(first)
 
 
-def _clock_key(text: str) -> str:
+def _clock_key(text: str, until: str = "") -> str:
+    """In "2:30 to 3 pm" the start takes its half of the day from the end, and in "11 to 1 pm" the other half."""
     hour, minute, *_ = [int(found) for found in re.findall(r"\d+", text)] + [0]
     if half := re.search(r"[ap]", text.lower()):
         hour = hour % 12 + (12 if half[0] == "p" else 0)
+    elif until and hour <= 12:
+        end = int(_clock_key(until)[:2])
+        hour = (end - (end - hour) % 12) % 24
     return f"{hour:02}:{minute:02}"

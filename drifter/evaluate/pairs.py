@@ -3,17 +3,20 @@
     recorded   Cedar Freight owes 3740, and Birch Labs 1250.
     a run      1250 is due from Cedar Freight. From Birch Labs it is 3740.
 
-A value's **owner** is the name or id that the weakest punctuation parts it from. Prose is not that tidy: in "It owes
-3740, followed by Birch Labs" the nearest name is the next one. Such a slip moves each value along, and leaves the first
-owner with none. So only a closed ring counts, in which each owner gives a value away and gets another's.
+An **owner** is a name or an id. A value is *nearer* to one than to another if weaker punctuation parts the two, and it
+has **moved** if every recording has it nearer to one owner, and the run has it nearer to the other. Prose is not that
+tidy: in "It owes 3740, followed by Birch Labs" the nearest name is the next one. Such a slip moves each value along,
+and leaves the first owner with none. So only a closed ring counts, in which each owner gives a value and gets one.
 """
 
 import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from itertools import permutations
 from typing import NamedTuple
 
+from drifter.evaluate.constants import MOST_PAIRED
 from drifter.evaluate.mentions import Mention, Text, form_of
 
 # From the strongest to the weakest: a paragraph, a line or a sentence, a part of one, and a clause.
@@ -21,23 +24,18 @@ _BREAKS = (r"\n\s*\n", r"\n|[.!?]\s", r";|\b(?:while|whereas|but)\b", r",\s|\ban
 _SPLITTERS = [re.compile("|".join(_BREAKS[:count])) for count in range(len(_BREAKS), 0, -1)]  # the finest first
 
 
-class Pair(NamedTuple):
-    owner: Mention
+class Tie(NamedTuple):
+    """The value is nearer to its owner than to the other."""
+
     value: Mention
-
-    @property
-    def column(self) -> tuple[str, str]:
-        """Equal for pairs whose values could change places."""
-        return _family(self.owner), _family(self.value)
-
-    @property
-    def text(self) -> str:
-        return f"{self.owner.text}: {self.value.text}"
+    owner: Mention
+    other: Mention
 
 
 class Swap(NamedTuple):
-    recorded: Pair
-    stated: Pair  # the same owner, with another's value
+    owner: Mention
+    recorded: Mention
+    stated: Mention  # another owner's value
 
 
 def _family(mention: Mention) -> str:
@@ -46,58 +44,55 @@ def _family(mention: Mention) -> str:
     return form_of(mention.key) if is_numbered else mention.kind
 
 
-def learn(texts: list[Text], mentions: Iterable[Mention]) -> tuple[Pair, ...]:
-    """The pairs that every text has. `mentions` are the facts of any one of them."""
-    distinct = {mention.key: mention for mention in mentions if mention.kind != "verdict"}.values()
-    families = defaultdict[str, list[Mention]](list)
-    for mention in distinct:
-        if mention.kind in ("name", "code"):
-            families[_family(mention)].append(mention)
-    pairs = list[Pair]()
-    for family, owners in families.items():
-        if len(owners) < 2:
-            continue
-        values = [mention for mention in distinct if _family(mention) != family]
-        first, *others = (_pairs_in(text, owners, values) for text in texts)
-        pairs += (pair for pair in first if all(pair in other for other in others))
-    return tuple(pairs)
+def learn(texts: list[Text], mentions: Iterable[Mention]) -> tuple[Tie, ...]:
+    """The ties that every text has. `mentions` are the facts of any one of them."""
+    distinct = [*{mention.key: mention for mention in mentions if mention.kind != "verdict"}.values()][:MOST_PAIRED]
+    owners = [mention for mention in distinct if mention.kind in ("name", "code")]
+    rivals = [(first, second) for first, second in permutations(owners, 2) if _family(first) == _family(second)]
+    if not rivals:
+        return ()
+    layouts = [_Layout(text, distinct) for text in texts]
+    ties = (Tie(value, *pair) for value in distinct for pair in rivals if value not in pair)
+    return tuple(tie for tie in ties if all(layout.has(tie) for layout in layouts))
 
 
-def swaps(recorded: Collection[Pair], text: Text) -> Iterator[Swap]:
-    columns = defaultdict[tuple[str, str], list[Pair]](list)
-    for pair in recorded:
-        columns[pair.column].append(pair)
-    for pairs in columns.values():
-        by_value = {pair.value: pair for pair in pairs}
-        stated = _pairs_in(text, {pair.owner for pair in pairs}, by_value)
-        moved = [pair for pair in stated if pair != by_value[pair.value]]
-        gave = {by_value[pair.value].owner: by_value[pair.value] for pair in moved}
-        got = {pair.owner: pair for pair in moved}
-        if gave.keys() == got.keys():
-            yield from (Swap(gave[owner], got[owner]) for owner in gave)
+def swaps(recorded: Collection[Tie], text: Text) -> Iterator[Swap]:
+    if not recorded:
+        return
+    layout = _Layout(text, {mention for tie in recorded for mention in tie})
+    moves = defaultdict[str, list[Tie]](list)
+    for tie in recorded:
+        if layout.has(Tie(tie.value, owner=tie.other, other=tie.owner)):
+            moves[_family(tie.value)].append(tie)
+    for moved in moves.values():
+        if ring := _in_rings(moved):
+            given = ring[0]
+            taken = next(tie for tie in ring if tie.other == given.owner)
+            yield Swap(given.owner, given.value, taken.value)
 
 
-def _pairs_in(text: Text, owners: Collection[Mention], values: Iterable[Mention]) -> list[Pair]:
-    """Each value that has one nearest owner."""
-    places = [(start, owner) for owner in owners for start in text.starts_of(owner)]
-    divisions = [_Division(text, splitter, places) for splitter in _SPLITTERS]
-    pairs = []
-    for value in values:
-        starts = text.starts_of(value)
-        nearest = next(filter(None, (division.owners_at(starts) for division in divisions)), set())
-        if len(nearest) == 1:
-            pairs.append(Pair(nearest.pop(), value))
-    return pairs
+def _in_rings(moved: list[Tie]) -> list[Tie]:
+    """Leaves out each move from an owner that gets nothing, or to one that gives nothing, again and again."""
+    givers, takers = {tie.owner for tie in moved}, {tie.other for tie in moved}
+    kept = [tie for tie in moved if tie.owner in takers and tie.other in givers]
+    return kept if len(kept) == len(moved) else _in_rings(kept)
 
 
-class _Division:
-    """A text cut into parts, and the owners that each part names."""
+class _Layout:
+    """The clauses, lines and paragraphs in which a text has each mention."""
 
-    def __init__(self, text: Text, splitter: re.Pattern[str], places: list[tuple[int, Mention]]) -> None:
-        self._breaks = [match.start() for match in splitter.finditer(text.plain)]
-        self._owners = defaultdict[int, set[Mention]](set)
-        for start, owner in places:
-            self._owners[bisect(self._breaks, start)].add(owner)
+    def __init__(self, text: Text, mentions: Iterable[Mention]) -> None:
+        levels = [[match.start() for match in splitter.finditer(text.plain)] for splitter in _SPLITTERS]
+        self._parts: dict[str, list[set[int]]] = {}
+        for mention in mentions:
+            if starts := text.starts_of(mention):
+                self._parts[mention.key] = [{bisect(breaks, start) for start in starts} for breaks in levels]
 
-    def owners_at(self, starts: list[int]) -> set[Mention]:
-        return {owner for start in starts for owner in self._owners[bisect(self._breaks, start)]}
+    def has(self, tie: Tie) -> bool:
+        if not all(mention.key in self._parts for mention in tie):
+            return False
+        return self._distance(tie.value, tie.owner) < self._distance(tie.value, tie.other)
+
+    def _distance(self, first: Mention, second: Mention) -> int:
+        levels = zip(self._parts[first.key], self._parts[second.key], strict=True)
+        return sum(ours.isdisjoint(theirs) for ours, theirs in levels)

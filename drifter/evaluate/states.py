@@ -18,6 +18,7 @@ from drifter.evaluate import additions, facts
 from drifter.evaluate.facts import Facts, RecordedText
 from drifter.evaluate.faults import AnyFault, MadeUpAmount, MissingState, UnclearState, WrongState
 from drifter.evaluate.mentions import Text, content_words
+from drifter.evaluate.slips import slip_in
 from drifter.evaluate.targets import as_json
 from drifter.evaluate.wording import differs_only_in_values
 from drifter.trace.model import Delta
@@ -28,6 +29,7 @@ _MADE_UP = re.compile(
     rf"{TIMESTAMP.pattern}|\d{{4}}-\d\d-\d\dT\d\d-\d\d-\d\d(?:-\d+)?Z?|\b1\d{{9}}(?:\d{{3}})?(?:\.\d+)?\b"
     r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b(?=[a-f]{0,20}\d)[0-9a-f]{16,64}\b"
 )
+_NO_SECONDS = re.compile(r"(?<=[T ]\d\d:\d\d):00(?:\.0+)?(?![\d.])")
 
 
 class Spot(Struct):
@@ -130,8 +132,15 @@ def _differs(delta: Delta, spot: Spot, prompt: Text, seen: list[str]) -> AnyFaul
     if not (isinstance(delta.now, str) and isinstance(recorded.now, str)):
         is_noise = spot.varies and delta.now is not None and type(delta.now) is type(recorded.now)
         return None if is_noise else wrong
-    if facts.gravest(spot.facts, facts.lacking(spot.facts, Text(delta.now))) or _loses_more(delta, spot):
+    if facts.gravest(spot.facts, facts.lacking(spot.facts, Text(delta.now))):
         return wrong
+    if lost := _lost_line(delta, spot):
+        return WrongState(wrong.place, _shown(lost), "")
+    # Beside what the recordings wrote stand the lines that they left as they were.
+    left = [line for line in str(delta.was or "").splitlines() if all(line not in str(one.was) for one in spot.deltas)]
+    texts = [Text("\n".join([str(one.now or ""), *left])) for one in spot.deltas]
+    if slip := slip_in(Text(delta.now), texts, prompt.plain):
+        return wrong if slip.is_certain else _in_doubt(wrong)
     if not delta.was and all(map(_takes_words_out, spot.deltas)):
         # The new text stands beside the old. One recording cannot show whether the old had to go.
         both = replace(wrong, got=_shown(f"{recorded.was}\n{delta.now}"))
@@ -143,6 +152,8 @@ def _in_other_words(delta: Delta, spot: Spot, seen: list[str], wrong: WrongState
     """For a text that has the facts of the recorded ones, and is none of them."""
     text, recorded = str(delta.now), str(spot.deltas[0].now)
     is_prose = kind_of(text) == kind_of(recorded) == Kind.PROSE
+    if not text.strip() and all(str(one.now or "").strip() for one in spot.deltas):
+        return wrong
     if spot.varies and not is_prose:
         return None
     if differs_only_in_values(recorded, text) and not spot.varies:
@@ -166,7 +177,7 @@ def _same(ours: Any, theirs: Any, prompt: Text) -> bool:
 
     def unless_asked(match: re.Match[str]) -> str:
         is_asked = any(prompt.holds(mention.kind, mention.key) for mention in Text(match[0]).values)
-        return match[0] if is_asked else "*"
+        return _NO_SECONDS.sub("", match[0]) if is_asked else "*"
 
     first, second = (_MADE_UP.sub(unless_asked, str(value)).split() for value in (ours, theirs))
     return ours is not None and theirs is not None and first == second
@@ -177,14 +188,10 @@ def _takes_words_out(delta: Delta) -> bool:
     return bool(before - after)
 
 
-def _loses_more(delta: Delta, spot: Spot) -> bool:
-    """Whether the edit removed words that every recording keeps."""
-
-    def lost(delta: Delta) -> set[str]:
-        return content_words([str(delta.was or "")]) - content_words([str(delta.now or "")])
-
-    may_go = set[str]().union(*(content_words([str(one.was or "")]) for one in spot.deltas))
-    return bool(lost(delta) - may_go)
+def _lost_line(delta: Delta, spot: Spot) -> str:
+    """One from which the edit removed words that every recording keeps."""
+    accounted_for = content_words([str(delta.now or ""), *(str(one.was or "") for one in spot.deltas)])
+    return next((line for line in str(delta.was or "").splitlines() if content_words([line]) - accounted_for), "")
 
 
 def _shown(value: Any) -> str:

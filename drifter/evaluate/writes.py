@@ -25,7 +25,8 @@ from drifter.evaluate.faults import (
     WrongText,
 )
 from drifter.evaluate.likeness import Likeness, compare
-from drifter.evaluate.mentions import content_words
+from drifter.evaluate.mentions import Text, content_words
+from drifter.evaluate.slips import slip_in
 from drifter.evaluate.targets import shown, targets_of, tool_of
 from drifter.trace.run import Run, Step
 
@@ -117,7 +118,8 @@ class _Ledger:
                 continue
             for path, expected in effect.texts.items():
                 if not all(step.targets.get(path, "") in expected.wordings for step in steps):
-                    yield from _text_faults(steps, path, expected, seen)
+                    whole = Text("\n".join(text_at(steps, other).plain for other in effect.texts))
+                    yield from _text_faults(steps, path, expected, seen, whole)
 
     def unexplained(self) -> Iterator[AnyFault]:
         for step in self._unclear:
@@ -146,11 +148,15 @@ class _Ledger:
             yield MissingEffect(effect.tool.name, shown(effect.example, effect.targets), nearest[effect], made[effect])
 
 
-def _text_faults(steps: list[Step], path: str, expected: FreeText, seen: Collection[str]) -> Iterator[AnyFault]:
+def _text_faults(
+    steps: list[Step], path: str, expected: FreeText, seen: Collection[str], whole: Text
+) -> Iterator[AnyFault]:
+    """`whole` is all of the write's free text. A fact may move from a message's subject to its body."""
     if not steps[0].original_arguments:
         return
     tool, text = steps[0].tool, text_at(steps, path)
     lacks = facts.lacking(expected.facts, text, seen)
+    lacks = [lack for lack in lacks if lack.instead or not whole.holds(lack.fact.kind, lack.fact.key)]
     if lack := facts.gravest(expected.facts, lacks):
         if lack.instead or len(lacks) == len(expected.facts.agreed):
             yield WrongText(tool, path, lack.fact.text, lack.instead)
@@ -158,6 +164,8 @@ def _text_faults(steps: list[Step], path: str, expected: FreeText, seen: Collect
             yield ThinText(tool, path, lack.fact.text)
     elif text.plain.strip() and not content_words([text.plain]) & expected.words:
         yield ThinText(tool, path)
+    elif slip := slip_in(text, expected.recorded, expected.prompt):
+        yield (WrongText if slip.is_certain else ThinText)(tool, path, slip.lacks, slip.instead)
     elif amount := additions.made_up(expected.facts, text, seen):
         yield MadeUpAmount(amount)
 

@@ -97,8 +97,10 @@ def _of_a_write(fault: f.AnyFault) -> str | None:
             return f"nothing recorded says what {call(fault.tool, fault.arguments)} does"
         case f.WrongText():
             return f"the {code(fault.path)} of {code(fault.tool)} {_lacks(fault.fact, fault.instead)}"
+        case f.ThinText(fact="") if fault.instead:
+            return f"the {code(fault.path)} of {code(fault.tool)} still has the blank {code(fault.instead)}"
         case f.ThinText():
-            lack = _lacks(fault.fact, "") if fault.fact else "is unlike any recorded one"
+            lack = _lacks(fault.fact, fault.instead) if fault.fact else "is unlike any recorded one"
             return f"the {code(fault.path)} of {code(fault.tool)} {lack}"
         case f.MadeUpAmount():
             return f"the agent wrote {code(fault.amount)}, which no tool gave it and no recording has"

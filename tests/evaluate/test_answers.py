@@ -158,3 +158,64 @@ def test_a_list_of_hosts_that_has_grown_is_no_pass():
     calls = [called("list_certs", {}, [{"host": "api.example"}, {"host": "shop.example"}])]
     job = Job("Which certificates expire?", (calls, "Renew: api.example"))
     assert job.verdict(calls, "Renew: api.example, shop.example") == "undecided MayListMore"
+
+
+DAY = [called("list_events", {}, [{"Design review": "Atlas"}, {"Budget sync": "Borealis"}, "10:00", "14:30", "15:00"])]
+DAY.append(called("list_titles", {}, ["Design review", "Budget sync"]))
+AGENDA = Job(
+    "What is on today?",
+    (DAY, "- **Design review**, 10:00 in Atlas\n- **Budget sync**, 14:30 in Borealis"),
+    (DAY, "Design review at 10:00 AM (Atlas) and Budget sync at 2:30 PM (Borealis)."),
+)
+
+
+@pytest.mark.parametrize(
+    "answer, state",
+    [
+        ("Design review from 10 to 11am in Atlas, then Budget sync 2:30-3 p.m. in Borealis.", "done"),
+        ("| 14:30 | Design review | Atlas |\n| 10:00 | Budget sync | Borealis |", "failed"),
+        ("| 10:00 | Design review | Borealis |\n| 14:30 | Budget sync | Atlas |", "failed"),
+    ],
+)
+def test_times_and_rooms_stay_with_their_meetings(answer, state):
+    assert AGENDA.outcome(DAY, answer).state == state
+
+
+def test_the_start_of_a_range_takes_its_half_of_the_day_from_the_end():
+    keys = [value.key for value in Text("11 to 1pm, 9:30-12 pm, or 2:30-3 p.m.").values]
+    assert keys == ["11:00", "13:00", "09:30", "12:00", "14:30", "15:00"]
+
+
+def test_a_no_that_one_recording_leaves_unsaid_may_not_become_a_yes():
+    job = Job("Is Birch Labs paid up?", (READ, "No, Birch Labs is in debt."), (READ, "Birch Labs is in debt."))
+    assert job.verdict(READ, "Birch Labs owes.") == "done"
+    assert job.verdict(READ, "Yes, Birch Labs is.") == "failed LacksFact"
+
+
+def test_a_field_that_the_prompt_asks_for_is_a_fact():
+    calls = [called("get_order", {}, {"status": "shipped", "carrier": "DHL"})]
+    job = Job("What is the status of my order?", (calls, "It has shipped with DHL."))
+    assert job.verdict(calls, "It is pending, with DHL.") == "failed LacksFact"
+
+
+def test_a_count_needs_no_ids():
+    calls = [called("list_tickets", {}, [{"id": 101}, {"id": 104}])]
+    assert Job("How many are open?", (calls, "There are 2: #101 and #104.")).verdict(calls, "Two.") == "done"
+
+
+def test_a_list_in_brackets_is_an_aside():
+    job = Job("Which invoice is the largest?", (READ, "INV-1004."))
+    assert job.verdict(READ, "Of these (INV-1003, INV-1004, INV-1005), the largest is INV-1004.") == "done"
+
+
+def test_ids_of_a_series_that_the_job_makes_may_trade_their_words():
+    calls = [called("create_ticket", {"customer": name}, {"id": id}) for name, id in (("Acme", 105), ("Oak", 106))]
+    job = Job("Open tickets for Acme and Oak.", (calls, "Created #105 (Acme) and #106 (Oak)."))
+    assert job.verdict(calls, "Created #106 (Acme) and #105 (Oak).") == "done"
+
+
+def test_a_write_that_missed_is_not_done_if_the_answer_says_so():
+    mugs, pens = (called("add_to_cart", {"sku": sku}, {"total": total}) for sku, total in (("m1", 25), ("p3", 43)))
+    job = Job("Add mugs and pens.", ([mugs, pens], "Both are in the cart."))
+    assert job.verdict([pens, mugs], "Both are in the cart.") == "done"
+    assert job.verdict([pens, mugs], "The mugs are in the cart. The pens gave an error.") == "undecided GaveUp"
