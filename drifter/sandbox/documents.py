@@ -15,7 +15,6 @@ import msgspec
 from drifter.base import yamlfile
 from drifter.base.errors import UsageError
 from drifter.base.text import clip
-from drifter.corpus.tokens import Kind, kind_of
 from drifter.trace.model import Delta
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
@@ -28,6 +27,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
 _PROSE = (".md", ".markdown", ".txt", ".rst")
 _HEADING = re.compile(r"^(#{1,6} .*)$", re.MULTILINE)
 _IDENTITIES = ("id", "name", "key", "title", "path")
+_WORDS_OF_A_SENTENCE = 5  # fewer may be a name, which nobody rewords
 _MOST_LINES_ALIGNED = 5000  # beyond this, what lies between the first and the last change is one passage
 
 
@@ -128,7 +128,7 @@ def _by_position(added: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_prose(value: Any) -> bool:
-    return isinstance(value, str) and kind_of(value) == Kind.PROSE
+    return isinstance(value, str) and len(value.split()) >= _WORDS_OF_A_SENTENCE
 
 
 def _scalar(value: Any) -> Any:

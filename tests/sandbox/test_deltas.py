@@ -83,6 +83,14 @@ def test_new_rows_of_a_list_go_by_neither_their_numbers_nor_their_prose(folders)
     found = []
     for first, second in (("VPN", "Printer"), ("Printer", "VPN")):
         tickets = [{"id": 1, "about": first}, {"id": 2, "about": second}]
-        (after / "db.json").write_text(json.dumps({"tickets": tickets, "mail": [{"body": "It has shipped"}]}))
+        (after / "db.json").write_text(json.dumps({"tickets": tickets, "mail": [{"body": "It has shipped at last"}]}))
         found.append(told(deltas.between(before, after, ["db.json"])))
-    assert found[0] == found[1] and ("db.json/mail/new row 1/body", None, "It has shipped") in found[0]
+    assert found[0] == found[1] and ("db.json/mail/new row 1/body", None, "It has shipped at last") in found[0]
+
+
+def test_a_new_row_of_names_goes_by_them(folders):
+    before, after = folders
+    row = '{"from": "Platform team", "to": "Indexer"}'
+    (before / "links.jsonl").write_text("")
+    (after / "links.jsonl").write_text(row)
+    assert told(deltas.between(before, after, ["links.jsonl"])) == [(f"links.jsonl/{row}", None, "there")]
