@@ -4,10 +4,10 @@ Two models rarely take the same path to one result, so a run is judged by its *o
 
 A task's **expectation** is learned from its recordings (expectation.py). It has up to four parts:
 
-    effects    the writes that they agree on                                   effects.py
+    effects    the writes that they agree on                                    effects.py
     end state  what they leave in a sandbox's folder, in place of the effects   states.py
-    facts      the values in the answer that they agree on                     facts.py
-    reads      only where nothing else shows the outcome                       reads.py
+    facts      the values in the answer that they agree on                      facts.py, lacks.py
+    reads      only where nothing else shows the outcome                        reads.py
 
 Named rules compare a run with the expectation and the assertions, and each returns **faults** (faults.py). A
 **gap** is a call that Drifter could not answer and that contradicts nothing (gaps.py). Together they make the

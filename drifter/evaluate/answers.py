@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from drifter.evaluate import additions, facts
 from drifter.evaluate.claims import Claim, claim_of, with_its_verdict
 from drifter.evaluate.constants import FACTS_OF_A_LONG_ANSWER, WORDS_OF_A_REPORT
-from drifter.evaluate.facts import Fact, Facts, Lack, RecordedText
+from drifter.evaluate.facts import Fact, Facts, RecordedText
 from drifter.evaluate.faults import AnyFault, GaveUp, LacksFact, ListsMore, MayListMore, NoAnswer, ThinAnswer
+from drifter.evaluate.lacks import Lack, gravest, lacking
 from drifter.evaluate.mentions import Mention, Text, content_words
 from drifter.trace.run import Run
 
@@ -142,10 +143,10 @@ def _is_fresh(fact: Fact, written: Collection[str]) -> bool:
 
 def faults(expected: Answers, run: Run) -> Iterator[AnyFault]:
     text = with_its_verdict(Text(run.answer or ""), expected.claims)
-    lacks = facts.lacking(expected.facts, text, run.seen)
+    lacks = lacking(expected.facts, text, run.seen)
     if not text.plain.strip() and (expected.is_given or expected.facts.leading):
         yield NoAnswer()
-    elif (lack := facts.gravest(expected.facts, lacks)) and (lack.instead or not _is_a_terse_report(expected, text)):
+    elif (lack := gravest(expected.facts, lacks)) and (lack.instead or not _is_a_terse_report(expected, text)):
         yield _fault_of(expected, lack, lacks)
     elif not expected.may_give_up and (first := _FIRST_SENTENCE.match(text.plain)) and _GIVES_UP.search(first[0]):
         yield GaveUp(first[0].strip())
@@ -160,14 +161,14 @@ def _has_a_write_that_missed(run: Run) -> bool:
     return any(step.writes and step.status == "miss" and (step.tool, step.targets) not in made for step in run.steps)
 
 
-def _fault_of(expected: Answers, gravest: Lack, lacks: list[Lack]) -> AnyFault:
-    if gravest.instead:
-        return LacksFact(gravest.fact.text, gravest.instead)
+def _fault_of(expected: Answers, worst: Lack, lacks: list[Lack]) -> AnyFault:
+    if worst.instead:
+        return LacksFact(worst.fact.text, worst.instead)
     agreed = len(expected.facts.agreed)
     if expected.recordings == 1 and agreed >= FACTS_OF_A_LONG_ANSWER and 2 * len(lacks) <= agreed:
-        return ThinAnswer(gravest.fact.text)
-    others = tuple(lack.fact.text for lack in lacks if lack.fact.leads and lack is not gravest)
-    return LacksFact(gravest.fact.text, others=others)
+        return ThinAnswer(worst.fact.text)
+    others = tuple(lack.fact.text for lack in lacks if lack.fact.leads and lack is not worst)
+    return LacksFact(worst.fact.text, others=others)
 
 
 def _is_a_terse_report(expected: Answers, text: Text) -> bool:
@@ -180,4 +181,4 @@ def _is_a_terse_report(expected: Answers, text: Text) -> bool:
 def left_out(expected: Answers, run: Run) -> list[str]:
     """The agreed facts that the answer does without."""
     text = with_its_verdict(Text(run.answer or ""), expected.claims)
-    return [lack.fact.text for lack in facts.lacking(expected.facts, text, run.seen)]
+    return [lack.fact.text for lack in lacking(expected.facts, text, run.seen)]

@@ -7,6 +7,8 @@ Models add and drop asides, so what a text *leads with* counts for more than the
 
 the leading facts are `Cedar Freight` and `3740`, and a text must hold them. The invoices are asides: a text may leave
 them out, but may not put something else in their place. `Birch Labs` is not agreed on, and so is no fact.
+
+This module learns the facts, and lacks.py holds a text to them.
 """
 
 import re
@@ -16,19 +18,15 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from drifter.evaluate import pairs
-from drifter.evaluate.constants import SHARE_OF_LEAD_THAT_MAY_GO
-from drifter.evaluate.lists import lists_of
 from drifter.evaluate.measures import Measure, measures_of
-from drifter.evaluate.mentions import FILLERS, Kind, Mention, Text
+from drifter.evaluate.mentions import Kind, Mention, Text
 from drifter.evaluate.pairs import Tie
 
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s|(?<=\d[.!?])\s(?=[A-Z])|(?<!:)\n\s*\n|[。!?]")
 _LONGEST_NUMBER = 9  # digits. One that is longer, and that no tool gave, is a timestamp or a random id
 _SHORT_TIMES = ("s", "ms", "sec", "secs", "seconds")
-_TITLES = ("mr", "mrs", "ms", "dr")
 YEAR = re.compile(r"(?:19|20)\d\d")
 Slot = tuple[str, str]
 
@@ -49,7 +47,7 @@ class Facts(Struct, frozen=True):
     are_all_needed: bool = False  # the user listed them
     has_amounts_of_its_own: bool = False  # some text has one that came from no tool, and that the others lack
     ties: tuple[Tie, ...] = ()
-    spans: frozenset[tuple[str, str]] = frozenset()  # the keys of each "from 19% to 21%"
+    spans: frozenset[tuple[str, str]] = frozenset()  # the keys of the ends of each
     are_in_order: bool = False  # the prompt asks for one, so the items of a list may not change places
 
     @property
@@ -66,11 +64,6 @@ class RecordedText(NamedTuple):
 
     text: Text
     seen: Collection[str]
-
-
-class Lack(NamedTuple):
-    fact: Fact
-    instead: str = ""
 
 
 def facts_in(sample: RecordedText) -> list[Mention]:
@@ -123,7 +116,7 @@ def learn(
         known,
         has_amounts_of_its_own=any(key not in agreed for key in unseen),
         ties=pairs.learn([sample.text for sample in samples], stated[0]),
-        spans=frozenset((start.key, end.key) for sample in samples for start, end in _spans_in(sample.text)),
+        spans=frozenset((start.key, end.key) for sample in samples for start, end in spans_in(sample.text)),
     )
 
 
@@ -153,101 +146,9 @@ def opening(text: Text, mentions: list[Mention], at_least: int) -> list[Mention]
     return main
 
 
-def lacking(facts: Facts, text: Text, seen: Collection[str] = ()) -> list[Lack]:
-    """Each fact that the text leaves out or contradicts, the contradicted ones first."""
-    lacks = []
-    for fact in facts.agreed:
-        is_held = text.holds(fact.kind, fact.key) or (fact.fresh and _holds_another(facts, fact, text, seen))
-        rival = "" if is_held and fact.fresh else _rival(facts, fact, text, is_held, seen)
-        if rival or not is_held:
-            lacks.append(Lack(fact, rival))
-        elif fact.leads and (other := _in_another_measure(fact, text)):
-            lacks.append(Lack(replace(fact, text=fact.measures[0].text), other.text))
-    return sorted([*_swapped(facts, text), *_turned_round(facts, text), *lacks], key=lambda lack: not lack.instead)
-
-
-def _in_another_measure(fact: Fact, text: Text) -> Measure | None:
-    stated = measures_of(fact.key, text) if fact.measures else []
-    if stated and all(ours.contradicts(theirs) for ours in stated for theirs in fact.measures):
-        return stated[0]
-    return None
-
-
-def _swapped(facts: Facts, text: Text) -> Iterator[Lack]:
-    by_key = {fact.key: fact for fact in facts.agreed if not fact.fresh}
-    for owner, recorded, stated in pairs.swaps([tie for tie in facts.ties if tie.value.key in by_key], text):
-        fact = replace(by_key[recorded.key], text=f"{owner.text}: {recorded.text}")
-        yield Lack(fact, f"{owner.text}: {stated.text}")
-
-
-def _turned_round(facts: Facts, text: Text) -> Iterator[Lack]:
-    by_key = {fact.key: fact for fact in facts.agreed}
-    spans = {(start.key, end.key): (start, end) for start, end in _spans_in(text)} if facts.spans else {}
-    for (first, second), (start, end) in spans.items():
-        is_new = (first, second) not in facts.spans and (second, first) not in spans
-        if is_new and (second, first) in facts.spans and first in by_key:
-            fact = replace(by_key[first], text=f"from {end.text} to {start.text}")
-            yield Lack(fact, f"from {start.text} to {end.text}")
-
-
-def _spans_in(text: Text) -> Iterator[tuple[Mention, Mention]]:
+def spans_in(text: Text) -> Iterator[tuple[Mention, Mention]]:
+    """The two ends of each "from 19% to 21%"."""
     mentions = sorted((*text.values, *text.capitalised), key=lambda mention: mention.start)
     for start, end in pairwise(mentions):
         if start.slot == ("from", "to") and end.before == "to" and start.kind == end.kind:
             yield start, end
-
-
-def gravest(facts: Facts, lacks: list[Lack]) -> Lack | None:
-    """The one that makes the text wrong, if any does."""
-    if lacks and lacks[0].instead:
-        return lacks[0]
-    leading = facts.leading
-    left_out = [lack for lack in lacks if lack.fact.leads]
-    may_go = 0 if facts.are_all_needed else SHARE_OF_LEAD_THAT_MAY_GO * len(leading)
-    if left_out and (left_out[0].fact is leading[0] or len(left_out) > may_go):
-        return left_out[0]
-    return None
-
-
-def _holds_another(facts: Facts, fact: Fact, text: Text, seen: Collection[str]) -> bool:
-    """Of the same kind, and one that this run's tools gave it."""
-    others = {one.key for one in facts.agreed if one is not fact}
-    return any(
-        mention.kind == fact.kind and mention.key in seen and mention.key not in others for mention in text.values
-    )
-
-
-def _rival(facts: Facts, fact: Fact, text: Text, is_held: bool, seen: Collection[str]) -> str:
-    """Another value in the fact's place."""
-    if fact.kind == "name":
-        # Any word has a capital at the start of a sentence.
-        names = [one for one in text.capitalised if one.before or " " in one.text or one.text in seen]
-        mentions = [name for name in names if name.key not in _TITLES] + text.places_of(fact.text)
-    else:
-        mentions = [value for value in text.values if value.kind == fact.kind]
-    if is_held and (not fact.leads or any(one.key == fact.key and one.slot in fact.slots for one in mentions)):
-        return ""
-    recorded = facts.known_keys
-    if is_held and fact.kind in ("name", "code") and not facts.are_in_order:
-        fellows = _listed_with(fact, mentions, text) & {agreed.key for agreed in facts.agreed}
-        mentions = [mention for mention in mentions if mention.key not in fellows]
-    for mention in mentions:
-        if (mention.key, mention.slot) in facts.known or Text(mention.text).holds(fact.kind, fact.key):
-            continue
-        is_telling = any(word and word not in FILLERS for word in mention.slot)
-        if mention.slot in fact.slots and (is_telling or not is_held):
-            return mention.text
-        has_a_neighbour = any(_shares_a_side(mention.slot, slot) for slot in fact.slots)
-        if fact.leads and not is_held and has_a_neighbour and mention.key not in recorded:
-            return mention.text
-    return ""
-
-
-def _listed_with(fact: Fact, mentions: list[Mention], text: Text) -> set[str]:
-    in_order = sorted({mention.start: mention for mention in mentions}.values(), key=lambda mention: mention.start)
-    lists = ({item.key for item in items} for items in lists_of(in_order, text))
-    return {key for keys in lists if fact.key in keys for key in keys}
-
-
-def _shares_a_side(first: Slot, second: Slot) -> bool:
-    return any(ours == theirs and ours and ours not in FILLERS for ours, theirs in zip(first, second, strict=True))

@@ -10,6 +10,7 @@ _SEARCHED_FOR_TERMS = 200_000  # characters of each result
 _TERM = re.compile(
     r"""[:\[,]\s{0,20}(?:"([^"\\\n]{2,60})"|'([^'\\\n]{2,60})')(?!\s?:)|: ([^\n"'{\[]{2,60})$""", re.MULTILINE
 )
+_MEMBER = re.compile(r"""\b(\w{3,40})["']?: ?["']?([a-z][^\n"',]{1,59})""")
 _BEFORE_A_PREDICATE = ("", "is", "are", "was", "were", "been", "now", "still", "currently", "status", "state", "as")
 
 
@@ -53,6 +54,7 @@ def _terms_in(text: Text, results: list[str], prompt: str) -> Iterator[str]:
     A plain word counts only where it is what something is, or if the prompt asks for its field by name.
     """
     folded = text.plain.casefold()
+    asked_for = _values_asked_for(results, prompt)
     found = (match for result in results for match in _TERM.findall(result[:_SEARCHED_FOR_TERMS]))
     for term in dict.fromkeys("".join(groups).strip(" .") for groups in found):
         if len(term) < 2 or term.casefold() not in folded or term.lower() in FILLERS or term.count(" ") > 5:
@@ -60,11 +62,12 @@ def _terms_in(text: Text, results: list[str], prompt: str) -> Iterator[str]:
         places = [mention for mention in text.places_of(term) if not text.overlaps_a_value(mention.start, len(term))]
         is_plain_word = term.isascii() and term.islower()
         is_a_predicate = any(mention.before in _BEFORE_A_PREDICATE for mention in places)
-        if places and (not is_plain_word or is_a_predicate or _is_asked_for(term, results, prompt)):
+        if places and (not is_plain_word or is_a_predicate or term in asked_for):
             yield term
 
 
-def _is_asked_for(term: str, results: list[str], prompt: str) -> bool:
-    member = re.compile(rf"""\b(\w{{3,40}})["']?: ?["']?{re.escape(term)}\b""")
-    fields = {field for result in results for field in member.findall(result[:_SEARCHED_FOR_TERMS])}
-    return not content_words(fields).isdisjoint(content_words([prompt]))
+def _values_asked_for(results: list[str], prompt: str) -> set[str]:
+    """The values of the fields that the prompt names: `medium`, of `"priority": "medium"`."""
+    asked = content_words([prompt])
+    members = {member for result in results for member in _MEMBER.findall(result[:_SEARCHED_FOR_TERMS])}
+    return {value.strip(" .") for field, value in members if content_words([field]) & asked}

@@ -17,6 +17,7 @@ from drifter.corpus.tokens import TIMESTAMP, Kind, kind_of
 from drifter.evaluate import additions, facts
 from drifter.evaluate.facts import Facts, RecordedText
 from drifter.evaluate.faults import AnyFault, MadeUpAmount, MissingState, UnclearState, WrongState
+from drifter.evaluate.lacks import gravest, lacking
 from drifter.evaluate.mentions import Text, content_words
 from drifter.evaluate.slips import slip_in
 from drifter.evaluate.targets import as_json
@@ -132,7 +133,7 @@ def _differs(delta: Delta, spot: Spot, prompt: Text, seen: list[str]) -> AnyFaul
     if not (isinstance(delta.now, str) and isinstance(recorded.now, str)):
         is_noise = spot.varies and delta.now is not None and type(delta.now) is type(recorded.now)
         return None if is_noise else wrong
-    if facts.gravest(spot.facts, facts.lacking(spot.facts, Text(delta.now))):
+    if gravest(spot.facts, lacking(spot.facts, Text(delta.now))):
         return wrong
     if lost := _lost_line(delta, spot):
         return WrongState(wrong.place, _shown(lost), "")

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 
 from drifter.base.text import words
 from drifter.classify import names
-from drifter.evaluate import additions, facts
+from drifter.evaluate import additions
 from drifter.evaluate.effects import Effect, Effects, FreeText, Way, reused_key, text_at
 from drifter.evaluate.faults import (
     AnyFault,
@@ -24,6 +24,7 @@ from drifter.evaluate.faults import (
     WrongArgument,
     WrongText,
 )
+from drifter.evaluate.lacks import gravest, lacking
 from drifter.evaluate.likeness import Likeness, compare
 from drifter.evaluate.mentions import Text, content_words
 from drifter.evaluate.slips import slip_in
@@ -155,9 +156,9 @@ def _text_faults(
     if not steps[0].original_arguments:
         return
     tool, text = steps[0].tool, text_at(steps, path)
-    lacks = facts.lacking(expected.facts, text, seen)
+    lacks = lacking(expected.facts, text, seen)
     lacks = [lack for lack in lacks if lack.instead or not whole.holds(lack.fact.kind, lack.fact.key)]
-    if lack := facts.gravest(expected.facts, lacks):
+    if lack := gravest(expected.facts, lacks):
         if lack.instead or len(lacks) == len(expected.facts.agreed):
             yield WrongText(tool, path, lack.fact.text, lack.instead)
         else:
