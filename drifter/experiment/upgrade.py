@@ -22,7 +22,8 @@ from drifter.sandbox.pool import Pool
 from drifter.trace.model import Call
 from drifter.upgrade.manifests import launch_from, manifest_from
 from drifter.upgrade.outputs import fitted
-from drifter.upgrade.resend import Replayed, Resender, UnderTest, distinct, planned
+from drifter.upgrade.plan import UnderTest, distinct, planned
+from drifter.upgrade.resend import Replayed, Resender
 
 NAME = "upgrade"
 

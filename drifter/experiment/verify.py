@@ -26,7 +26,8 @@ from drifter.sandbox.pool import Pool
 from drifter.trace.model import Call, Manifest, Recording
 from drifter.upgrade.diff import ListedChange
 from drifter.upgrade.manifests import launch_from, live_manifest
-from drifter.upgrade.resend import Replayed, Resender, UnderTest, distinct, planned
+from drifter.upgrade.plan import UnderTest, distinct, planned
+from drifter.upgrade.resend import Replayed, Resender
 from drifter.upgrade.results import BREAKING, Kind
 
 

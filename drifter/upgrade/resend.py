@@ -1,19 +1,17 @@
 """Sending a task's recorded calls to a server again, and comparing what comes back.
 
-A call is sent if its server has a sandbox, or if it is known to be read-only both as it was and as it is. Where a new
-server's result differs, the old one is asked too: if that has changed in the same way, the data has merely moved.
+plan.py says which calls are sent. Where a new server's result differs, the old one is asked too, for causes.py.
 """
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from drifter.base.errors import UsageError
-from drifter.base.values import leaves, part
+from drifter.base.values import part
 from drifter.config.launch import Launch
 from drifter.corpus.shape import canonical
 from drifter.evaluate import states
@@ -23,7 +21,6 @@ from drifter.evaluate.faults import AnyFault
 from drifter.fixture.scrubbing import scrubbed, scrubbed_delta
 from drifter.live.session import LiveSession
 from drifter.mutate.patch import Patch
-from drifter.privacy import marks
 from drifter.replay.index import Entry, Indexed
 from drifter.replay.library import Library
 from drifter.replay.reach import reaches
@@ -33,23 +30,11 @@ from drifter.trace.model import CALL, Call, Delta, Recording
 from drifter.trace.normalise import Scrubber
 from drifter.trace.run import Run
 from drifter.upgrade import fleeting, results
-from drifter.upgrade.needed import gives, needs_of
+from drifter.upgrade.causes import Resent, weigh
+from drifter.upgrade.needed import needs_of
+from drifter.upgrade.plan import Planned, UnderTest, distinct, planned
 from drifter.upgrade.results import Difference
 from drifter.wire.client import NoReply
-
-
-class UnderTest(NamedTuple):
-    """The server under test."""
-
-    patch: Patch  # from the recorded tools to its own
-    launch: Launch | None = None  # None for the config's
-
-
-class Resent(Struct):
-    entry: Entry
-    difference: Difference
-    now: Call | None = None  # redacted
-    is_mixed: bool = False  # what the task needs has changed, and that may be the data's doing as well
 
 
 class Replayed(Struct):
@@ -100,7 +85,7 @@ class Resender(contextlib.ExitStack):
         return replayed
 
     def _send(
-        self, library: Library, recording: Indexed, plan: list["Planned"], *, is_new: bool
+        self, library: Library, recording: Indexed, plan: list[Planned], *, is_new: bool
     ) -> tuple[dict[int, Call], list[Delta] | None]:
         """What came of each call, by its position. Nothing is sent to a sandbox after it has failed to reply."""
         scrubber, sent, is_cut_short = library.shaper.scrubber, {}, False
@@ -147,7 +132,7 @@ class Resender(contextlib.ExitStack):
         old_results = self._ask_the_old_server(library, targets, replayed.recording)
         for resent in differing:
             if resent.entry in old_results:
-                _weigh(resent, old_results[resent.entry], needs[resent.entry])
+                weigh(resent, old_results[resent.entry], needs[resent.entry])
             elif resent.difference.kind == "moved" and not self._was_overwritten(resent.entry, replayed.recording):
                 resent.difference.kind = "changed"  # nothing shows that the upgrade is not its cause
             elif resent.difference.kind == "lost":
@@ -188,86 +173,7 @@ def _outcome_of(session: LiveSession, call: Call, *, writes: bool) -> Call:
         return replace(call, outcome="unanswered", result={"message": f"the server {error.fate}"})
 
 
-def _weigh(resent: Resent, old_today: Call, needed: list[Fact]) -> None:
-    """By what the old server says today."""
-    assert resent.now
-    recorded, lines = resent.entry.call, resent.difference.lines
-    if resent.difference.kind == "breaks its schema":
-        return
-    drift = results.compare(recorded, old_today, needed, {})
-    if drift.kind == "same":
-        if resent.difference.kind in ("same", "moved"):
-            is_fleeting = fleeting.by_the_old_server(old_today.result)
-            resent.difference = results.compare(recorded, resent.now, [], {}, is_fleeting)
-        if resent.difference.kind == "moved":
-            resent.difference.kind = "changed"
-        return
-    if resent.difference.kind == "same" or (drift.kind == "fails" and resent.difference.kind != "fails"):
-        return
-    by_upgrade = results.compare(old_today, resent.now, [fact for fact in needed if gives(old_today.result, fact)], {})
-    if by_upgrade.kind not in ("same", "moved"):
-        resent.difference, resent.is_mixed = by_upgrade, drift.breaks and by_upgrade.kind != "fails"
-    elif resent.difference.kind in ("fails", "structure"):
-        resent.difference, resent.is_mixed = replace(resent.difference, kind="broken before"), True
-    else:
-        resent.difference = Difference("moved", [], lines)
-
-
-def distinct(library: Library) -> list[Indexed]:
-    """The newest of those that make the same requests. Shapes cannot be sent."""
-    found: dict[tuple[str, ...], Indexed] = {}
-    for recording in library.index.recordings:
-        if recording.store == "fixture" and not recording.source.blocked:
-            found.setdefault(tuple(entry.request.loose_key for entry in recording.entries), recording)
-    return list(found.values())
-
-
-class Planned(NamedTuple):
-    entry: Entry
-    call: Call | Difference  # what to send, or why nothing is
-
-
-def planned(
-    library: Library, targets: Mapping[str, UnderTest], recording: Indexed, sandboxed: list[str]
-) -> Iterator[Planned]:
-    """Another server's calls are sent too if they may change a sandbox that the target shares."""
-    unsent: list[Entry] = []
-    asked: set[tuple[str, int]] = set()
-    has_sandbox = any(name in sandboxed for name in targets)
-    for entry in recording.entries:
-        server, place = entry.call.server, (entry.request.key, entry.writes_before)
-        is_repeat = place in asked and server not in sandboxed  # a poll, whose later answers depend on the time
-        if entry.call.outcome == "unanswered" or is_repeat:
-            continue
-        asked.add(place)
-        if server in targets:
-            call = _to_send(library, targets[server].patch, entry, server in sandboxed)
-        else:
-            call = entry.call if has_sandbox and server in sandboxed else Difference("not sent")
-        if isinstance(call, Call) and any(reaches(write.request, entry.request) for write in unsent):
-            call = Difference("not sent")
-        if entry.changes_state and not isinstance(call, Call):
-            unsent.append(entry)
-        yield Planned(entry, call)
-
-
-def _to_send(library: Library, patch: Patch, entry: Entry, has_sandbox: bool) -> Call | Difference:
-    call = entry.call
-    if any(marks.is_mark(value) for _, value in leaves(call.arguments)):
-        return Difference("not sent")
-    if call.method != CALL:
-        return call
-    if call.outcome == "ok" and (obstacle := patch.obstacle(call.name, call.arguments)):
-        return Difference("cannot be made", [str(obstacle)])
-    name, arguments = patch.forward(call.name, call.arguments)
-    is_read = (
-        entry.request.reader.kind.may_go_live
-        and library.classify(call.server, call.name, patch.served.get(name)).may_go_live
-    )
-    return replace(call, name=name, arguments=arguments) if has_sandbox or is_read else Difference("not sent")
-
-
-def _scrubbed(sent: dict[int, Call], plan: list["Planned"], scrubber: Scrubber) -> dict[int, Call]:
+def _scrubbed(sent: dict[int, Call], plan: list[Planned], scrubber: Scrubber) -> dict[int, Call]:
     """A result that is just as it was recorded has been scrubbed before, and that is the slowest part of `verify`."""
     unchanged = {}
     for position, call in sent.items():
