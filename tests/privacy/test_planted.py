@@ -15,7 +15,6 @@ KNOWN = 'k7/Qp+"9z Lm4=Xw'
 SERVER = """
 import json, os, sys
 sys.path.insert(0, sys.argv[1])
-del sys.argv[1:]
 from library_server import answer
 texts = json.load(open(os.environ["TEXTS"]))
 for request in (one for one in map(json.loads, sys.stdin) if "id" in one):

@@ -52,15 +52,15 @@ def answer(method, params):
         return {"tools": TOOLS}
     if method != "tools/call":
         return None
-    if len(sys.argv) > 1:
-        with open(sys.argv[1], "a") as log:
-            print(params["name"], file=log)
     return {"content": [{"type": "text", "text": json.dumps(call(params["name"], params.get("arguments", {})))}]}
 
 
 if __name__ == "__main__":
     for line in sys.stdin:
         if "id" in (request := json.loads(line)):
+            if request["method"] == "tools/call" and len(sys.argv) > 1:
+                with open(sys.argv[1], "a") as log:
+                    print(request["params"]["name"], file=log)
             result = answer(request["method"], request.get("params") or {})
             body = {"error": {"code": -32601, "message": "Unknown method"}} if result is None else {"result": result}
             print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **body}), flush=True)

@@ -14,7 +14,7 @@ from drifter.upgrade.results import compare
 RECORDED = {"total": 12.5, "rows": [{"id": "a", "note": "x"}, {"id": "b"}], "at": "2026-01-01T10:00:00Z"}
 UPGRADE = """
 import json, sys
-sys.path.insert(0, sys.argv.pop())
+sys.path.insert(0, sys.argv[-1])
 import library_server
 for request in (one for one in map(json.loads, sys.stdin) if "id" in one):
     result = library_server.answer(request["method"], request.get("params") or {})
