@@ -34,7 +34,6 @@ _GIVES_UP = re.compile(
 _TROUBLE = re.compile(rf"{_GIVES_UP.pattern}|\b(?:an error|failed|did not go through)\b", re.IGNORECASE)
 _FIRST_SENTENCE = re.compile(r"\s*.{0,300}?(?:[.!?](?=\s|$)|$)", re.DOTALL)
 _SERIAL = re.compile(r"(\D*)(\d{1,12})")
-_MADE_BY_A_SERVER = re.compile(r"(?=.*\d)(?=.*[a-z])[0-9a-f-]{7,64}|[a-z]{1,8}[_-](?=.*\d)(?=.*[a-z])[0-9a-z]{8,}")
 
 
 class Answers(Struct, frozen=True):
@@ -74,7 +73,8 @@ def learn(references: list[Run], prompt: str, written: Collection[str]) -> Answe
         found = _last_resort(found, samples)
     if written:  # a server numbers what it makes in the order of the writes, so ids may rightly change places
         found = replace(found, ties=(), agreed=tuple(_in_any_place(fact, found) for fact in found.agreed))
-    agreed = tuple(replace(fact, fresh=fact.fresh or _is_fresh(fact, written)) for fact in found.agreed)
+    made = {text for run in answered for text in run.made}
+    agreed = tuple(replace(fact, fresh="made") if fact.text in made else fact for fact in found.agreed)
     texts = [sample.text.plain for sample in samples]
     is_given, may_give_up = all(text.strip() for text in texts), any(map(_GIVES_UP.search, texts))
     job = Text("\n".join([prompt, *written])) if written and not questions else None
@@ -131,19 +131,15 @@ def _last_resort(found: Facts, samples: list[RecordedText]) -> Facts:
     if len({mention.key for mention in mentions}) > 1:
         if first.kind == "name" or len(slots) > 1:
             return found
-        return replace(found, agreed=(Fact(first.kind, first.key, first.text, True, slots, fresh=True), *found.agreed))
+        reading = Fact(first.kind, first.key, first.text, leads=True, slots=slots, fresh="read")
+        return replace(found, agreed=(reading, *found.agreed))
     chosen = facts.learn(samples, partial(facts.opening, at_least=0), skip=lambda mention: mention.key != first.key)
     return replace(found, agreed=chosen.agreed + tuple(fact for fact in found.agreed if fact.key != first.key))
 
 
-def _is_fresh(fact: Fact, written: Collection[str]) -> bool:
-    """A sandbox makes another commit hash or random id each time."""
-    return bool(written) and fact.kind == "code" and bool(_MADE_BY_A_SERVER.fullmatch(fact.key))
-
-
 def faults(expected: Answers, run: Run) -> Iterator[AnyFault]:
     text = with_its_verdict(Text(run.answer or ""), expected.claims)
-    lacks = lacking(expected.facts, text, run.seen)
+    lacks = lacking(expected.facts, text, run.seen, run.made)
     if not text.plain.strip() and (expected.is_given or expected.facts.leading):
         yield NoAnswer()
     elif (lack := gravest(expected.facts, lacks)) and (lack.instead or not _is_a_terse_report(expected, text)):
@@ -181,4 +177,4 @@ def _is_a_terse_report(expected: Answers, text: Text) -> bool:
 def left_out(expected: Answers, run: Run) -> list[str]:
     """The agreed facts that the answer does without."""
     text = with_its_verdict(Text(run.answer or ""), expected.claims)
-    return [lack.fact.text for lack in lacking(expected.facts, text, run.seen)]
+    return [lack.fact.text for lack in lacking(expected.facts, text, run.seen, run.made)]

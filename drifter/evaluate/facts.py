@@ -15,7 +15,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -29,6 +29,8 @@ _LONGEST_NUMBER = 9  # digits. One that is longer, and that no tool gave, is a t
 _SHORT_TIMES = ("s", "ms", "sec", "secs", "seconds")
 YEAR = re.compile(r"(?:19|20)\d\d")
 Slot = tuple[str, str]
+# Of a value that differs in each run. Any will do that this run's writes made, or that its reads were given.
+Fresh = Literal["made", "read"]
 
 
 class Fact(Struct, frozen=True):
@@ -37,7 +39,7 @@ class Fact(Struct, frozen=True):
     text: str
     leads: bool
     slots: frozenset[Slot] = frozenset()  # the words on either side of it, in each recording
-    fresh: bool = False  # a server makes it anew in each run, so any that the run was given will do
+    fresh: Fresh | None = None
     measures: tuple[Measure, ...] = ()  # of a number, wherever a recording has it
 
 

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from drifter.evaluate.mentions import FILLERS, Mention, Text, content_words
+from drifter.trace.ids import may_be_random
 
 _SEARCHED_FOR_TERMS = 200_000  # characters of each result
 # A short text that stands as a whole value: in quotes after a key or in a list, or after a colon up to the line's end.
@@ -12,6 +14,35 @@ _TERM = re.compile(
 )
 _MEMBER = re.compile(r"""\b(\w{3,40})["']?: ?["']?([a-z][^\n"',]{1,59})""")
 _BEFORE_A_PREDICATE = ("", "is", "are", "was", "were", "been", "now", "still", "currently", "status", "state", "as")
+_COUNTER = re.compile(r"\D*\d{1,6}")  # such as `INV-1004`, which a sandbox gives again
+_SURELY_RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])[0-9a-f-]{7,64}|[a-z]{1,8}[_-](?=.*\d)(?=.*[a-z])[0-9a-z]{8,}")
+
+
+class Exchange(NamedTuple):
+    arguments: str
+    result: str
+    writes: bool
+
+
+def made_in(answer: str, exchanges: Iterable[Exchange], prompt: str) -> list[str]:
+    """The ids in the answer that the run's writes brought about.
+
+    A write's result is the first to show each. So may a later read be, but that shows old data too, and so counts
+    only for an id that is surely random.
+    """
+    values = (value.text for value in Text(answer).values if value.kind in ("code", "number"))
+    unshown = {text: None for text in values if may_be_random(text) and not _COUNTER.fullmatch(text)}
+    made, has_written = list[str](), False
+    for exchange in exchanges:
+        has_written = has_written or exchange.writes
+        for text in list(unshown):
+            if text in prompt or text in exchange.arguments:
+                del unshown[text]
+            elif text in exchange.result:
+                del unshown[text]
+                if exchange.writes or (has_written and _SURELY_RANDOM.fullmatch(text.lower())):
+                    made.append(text)
+    return made
 
 
 def seen_in(texts: Iterable[str], results: list[str], prompt: str) -> list[str]:

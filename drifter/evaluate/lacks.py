@@ -28,11 +28,17 @@ class Lack(NamedTuple):
     instead: str = ""
 
 
-def lacking(facts: Facts, text: Text, seen: Collection[str] = ()) -> list[Lack]:
-    """Each fact that the text leaves out or contradicts, the contradicted ones first."""
+def lacking(facts: Facts, text: Text, seen: Collection[str] = (), made: Collection[str] = ()) -> list[Lack]:
+    """Each fact that the text leaves out or contradicts, the contradicted ones first.
+
+    `seen` and `made` are the run's. Each id that it made stands in for one that the recordings made.
+    """
     lacks = []
+    spare = len(set(made) - {fact.text for fact in facts.agreed})
     for fact in facts.agreed:
-        is_held = text.holds(fact.kind, fact.key) or (fact.fresh and _holds_another(facts, fact, text, seen))
+        is_held = text.holds(fact.kind, fact.key) or (fact.fresh == "read" and _holds_another(facts, fact, text, seen))
+        if fact.fresh == "made" and not is_held and spare:
+            is_held, spare = True, spare - 1
         rival = "" if is_held and fact.fresh else _rival(facts, fact, text, is_held, seen)
         if rival or not is_held:
             lacks.append(Lack(fact, rival))

@@ -31,6 +31,7 @@ _MONTH = (
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DIGITS = r"\d{1,3}(?:[,.'\u202f\u00a0]\d{3}){1,6}(?:[.,]\d{1,9})?(?!\d)|\d{1,30}(?:[.]\d{1,20}|,\d\d?(?![\d,]))?"
 _UNITS = r"st|nd|rd|th|ms|s|m|h|d|x|k|kg|g|km|cm|mm|[KMGT]i?B|px|min"
+_START_OF_AN_ID = r"\d{8}-[0-9a-fA-F]{4}-|\d{6,}d\b"  # of a UUID or a hash
 _HALF = r"[ ]?(?i:[ap]\.?m\b)"
 _UNTIL = rf"[ ]?(?:[-\u2013]|to|until)[ ]?\d\d?(?::\d\d)?{_HALF}"
 _END_OF_A_RANGE = re.compile(_UNTIL)
@@ -42,7 +43,7 @@ _VALUE = re.compile(
         | (?P<slashed>\d\d?[/.]\d\d?[/.]\d{{4}})(?!\d)
         | (?P<spelt>(?:{_MONTH}\.?[ ]{_DAY}|{_DAY}[ ](?:of[ ])?{_MONTH})\b(?:,?[ ]\d{{4}})?)
         | (?P<clock>\d\d?:\d\d(?::\d\d(?:\.\d{{1,9}})?)?(?:{_HALF})?|\d\d?(?:{_HALF}|(?={_UNTIL})))(?!\d)
-        | (?P<number>{_DIGITS})(?:{_UNITS})?(?![A-Za-z0-9_@]|[.-][A-Za-z0-9]{{0,40}}\d)
+        | (?!{_START_OF_AN_ID})(?P<number>{_DIGITS})(?:{_UNITS})?(?![A-Za-z0-9_@]|[.-][A-Za-z0-9]{{0,40}}\d)
         | (?P<word>[A-Za-z0-9_](?:[A-Za-z0-9_@/-]|[.:+](?=[A-Za-z0-9_/])){{0,200}}+)
     )
     | (?<=\dT)(?P<iso_clock>\d\d:\d\d)(?::\d\d(?:\.\d{{1,9}})?)?(?:Z|[+-]\d\d:?\d\d)?

@@ -19,7 +19,7 @@ from drifter.experiment.fallbacks import Fallbacks
 from drifter.experiment.grading import graded
 from drifter.experiment.harness import Harness
 from drifter.experiment.options import Options
-from drifter.experiment.references import seen_by
+from drifter.experiment.references import trace_sources
 from drifter.experiment.setting import Arm, Setting
 from drifter.fixture.scrubbing import scrubbed
 from drifter.live.connect import connector
@@ -84,7 +84,7 @@ class Player(contextlib.ExitStack):
         replayer = Replayer(setting.library, arm.patches, fallbacks.sources, arm.new_results)
         run = self._run_agent(setting, arm, replayer)
         if run.is_evidence:
-            run.end_state = fallbacks.end_state(replayer.writes)
+            run.end_state = fallbacks.end_state(list(replayer.writes.values()))
             run.other_data = fallbacks.has_other_data()
         unredacted = [call.result for call in replayer.calls] if fallbacks.was_used or arm.upgraded else []
         thorough = setting.library.shaper.scrubber.having_read(unredacted, replayer.secretive)
@@ -93,7 +93,7 @@ class Player(contextlib.ExitStack):
             return keeping.withheld(kept, setting.task.assertions) if self._live else kept
         has_fresh_facts = any(fact.fresh for fact in setting.judge.expected.answers.facts.agreed)
         if has_fresh_facts or any(step.writes for step in kept.steps):
-            kept.seen = seen_by(kept, replayer.calls, setting.record.prompt)
+            trace_sources(kept, replayer.calls, replayer.writes, setting.record.prompt)
         # The user's own assertions see the answer as it was given.
         asserted = assertions.faults(setting.record.assertions, run)
         asserted += keeping.redacted_faults(

@@ -1,11 +1,11 @@
 """A task's recordings as runs, from which its expectation is learned."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from drifter.base.values import leaves, map_text
 from drifter.evaluate.constants import LONGEST_TEXT
-from drifter.evaluate.grounding import seen_in
+from drifter.evaluate.grounding import Exchange, made_in, seen_in
 from drifter.replay.index import Indexed
 from drifter.replay.library import Library
 from drifter.replay.steps import step_of
@@ -31,21 +31,28 @@ def _as_run(recording: Indexed, library: Library, prompt: str) -> Run:
         step.arguments = map_text(step.arguments, lambda text: text[:LONGEST_TEXT])
         step.confirmed = entry.call.confirmed
         run.steps.append(step)
-    run.seen = seen_by(run, (entry.call for entry in entries), prompt)
+    writes = {position for position, entry in enumerate(entries) if entry.request.writes}
+    trace_sources(run, [entry.call for entry in entries], writes, prompt)
     return run
 
 
-def seen_by(run: Run, calls: Iterable[Call], prompt: str) -> list[str]:
-    """What a call merely echoes was the agent's own, and did not come from the tool."""
+def trace_sources(run: Run, calls: list[Call], writes: Collection[int], prompt: str) -> None:
+    """Notes which of the run's values came from its tools. `writes` are positions among the calls."""
     written = [value for step in run.steps if step.writes for _, value in leaves(step.original_arguments)]
     texts = [run.answer or "", *(value for value in written if isinstance(value, str))]
     if not any(texts):
-        return []
-    return seen_in(dict.fromkeys(texts), list(_without_echoes(calls)), prompt)
+        return
+    results = list(_without_echoes(calls))
+    run.seen = seen_in(dict.fromkeys(texts), results, prompt)
+    exchanges = (
+        Exchange(str(call.arguments), result, position in writes)
+        for position, (call, result) in enumerate(zip(calls, results, strict=True))
+    )
+    run.made = made_in(run.answer or "", exchanges, prompt) if writes else []
 
 
 def _without_echoes(calls: Iterable[Call]) -> Iterator[str]:
-    """Each result, less the phrases that the agent had sent by then."""
+    """Each result, less the phrases that the agent had sent by then. Those are its own, and not the tool's."""
     sent = deque[str](maxlen=_MOST_PHRASES)
     for call in calls:
         sent.extend(value for _, value in leaves(call.arguments) if isinstance(value, str) and " " in value)

@@ -49,7 +49,7 @@ class Replayer:
             name: patches.get(name) or Patch(manifest.tools, []) for name, manifest in library.manifests.items()
         }
         self.calls: list[Call] = []  # those that were answered, in their original form and not yet redacted
-        self.writes: list[Request] = []
+        self.writes: dict[int, Request] = {}  # by their positions among those
         self.secretive: list[Json] = []  # requests that held something to redact, so that its echoes can go too
         self._recorded = RecordedSource(library, new=new_results)
         self._sources = [self._recorded, *fallbacks]
@@ -185,7 +185,7 @@ class Replayer:
         if reply.request:
             step.targets, step.roles = reply.request.targets()
         if incoming.request.writes:
-            self.writes.append(reply.request or incoming.request)
+            self.writes[len(self.calls) - 1] = reply.request or incoming.request
         self.calls[-1].questions, self.calls[-1].confirmed = call.questions, call.confirmed
         step.status = "ok" if call.outcome == "ok" else "error"
         step.tier, step.store, step.confirmed = reply.tier, reply.store, call.confirmed

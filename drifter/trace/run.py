@@ -77,6 +77,7 @@ class Run(Struct, omit_defaults=True):
     traceback: str = ""  # the end of what a crashed agent printed
     answer: str | None = None
     seen: list[str] = []  # the values in the answer and in free text that the run's results held
+    made: list[str] = []  # the ids in the answer that a server made in this run, and would make anew in another
     end_state: list[Delta] | None = None
     other_data: bool = False  # its sandbox's folder no longer holds what it held when the task was recorded
     seconds: float = 0.0

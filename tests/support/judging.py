@@ -5,7 +5,7 @@ import msgspec
 from drifter.config.model import Assertions, Corrections
 from drifter.evaluate.decide import Judge
 from drifter.evaluate.result import TaskResult
-from drifter.experiment.references import references_of, seen_by
+from drifter.experiment.references import references_of, trace_sources
 from drifter.replay.replayer import Replayer
 from drifter.trace.run import Run
 from support.stage import library
@@ -25,11 +25,14 @@ class Job:
         """Only the tools and the arguments of the calls count."""
         replayer = Replayer(self.library)
         run = Run([replayer.call("s", call.name, call.arguments).step for call in calls], answer=answer, **more)
-        run.seen = seen_by(run, replayer.calls, self.task.prompt)
+        trace_sources(run, replayer.calls, replayer.writes, self.task.prompt)
         return run
 
     def outcome(self, calls, answer=None, **more):
-        return Judge(self.task).outcome(self.run(calls, answer, **more))
+        return self.judged(self.run(calls, answer, **more))
+
+    def judged(self, run):
+        return Judge(self.task).outcome(run)
 
     def verdict(self, calls, answer=None, **more):
         """The state, and the kind of the fault that leads."""
