@@ -12,7 +12,7 @@ from drifter.base.text import singular, word_set, words
 from drifter.classify.names import risk_of, subjects
 from drifter.classify.risk import Classifier
 from drifter.mutate.lexicon import NAME_SYNONYMS
-from drifter.schema.keywords import input_schema, properties
+from drifter.schema.keywords import properties
 from drifter.schema.parameters import Parameter
 from drifter.trace.tool import Tool
 
@@ -27,6 +27,8 @@ _OPPOSITES = [
 ]
 _SHORTLIST, _CLUES, _MOST_HOLDERS = 30, 16, 500
 _SURE, _PERHAPS = 0.5, 0.3  # the scores from which a pair is a rename, and is worth a mention
+_PLAIN = 0.7  # and from which it is one even if its subject has another name, or it has a rival
+_CLEAR_LEAD = 0.05
 
 
 class Pairs(NamedTuple):
@@ -44,13 +46,23 @@ def pair_up(
 ) -> Pairs:
     """Best matches go first, and each name is used once."""
     scored = [(score(old, new), old, new) for old, shortlist in _shortlists(gone, came).items() for new in shortlist]
-    pairs, paired, taken = Pairs({}, {}), set[str](), set[str]()
+    chosen, taken = dict[str, tuple[str, float]](), set[str]()
     for likeness, old, new in sorted(scored, key=lambda one: -one[0]):
-        if likeness >= _PERHAPS and old not in paired and new not in taken and not veto(old, new):
-            (pairs.sure if likeness >= _SURE else pairs.perhaps)[old] = new
-            paired.add(old)
+        if likeness >= _PERHAPS and old not in chosen and new not in taken and not veto(old, new):
+            chosen[old] = new, likeness
             taken.add(new)
-    return pairs._replace(sure={old: pairs.sure[old] for old in gone if old in pairs.sure})
+    # For each name, the likeness of its best rival: one on the other side that is left without a match.
+    old_rivals, new_rivals = defaultdict[str, float](float), defaultdict[str, float](float)
+    for likeness, old, new in scored:
+        if likeness >= _SURE - _CLEAR_LEAD and (old in chosen) != (new in taken) and not veto(old, new):
+            rivals, name = (old_rivals, old) if old in chosen else (new_rivals, new)
+            rivals[name] = max(rivals[name], likeness)
+    pairs = Pairs({}, {})
+    for old in (old for old in gone if old in chosen):
+        new, likeness = chosen[old]
+        stands_out = likeness >= _PLAIN or likeness - max(old_rivals[old], new_rivals[new]) >= _CLEAR_LEAD
+        (pairs.sure if likeness >= _SURE and stands_out else pairs.perhaps)[old] = new
+    return pairs
 
 
 def _shortlists(gone: Mapping[str, Clues], came: Mapping[str, Clues]) -> dict[str, list[str]]:
@@ -134,35 +146,68 @@ def _is_short_for(first: str, second: str) -> bool:
     return len(shorter) >= 3 and longer.startswith(shorter)
 
 
-def _tool_scorer(old: dict[str, Tool], new: dict[str, Tool]) -> Callable[[str, str], float]:
-    tools = [*old.values(), *new.values()]
-    in_names = _Overlap(terms(tool.name) for tool in tools)
-    by_text = _Overlap(terms(tool.get("description")) for tool in tools)
+class _Release:
+    """What its tools are recognised by, apart from their names."""
 
-    @cache
-    def facts(name: str, is_old: bool) -> tuple[frozenset[str], frozenset[str]]:
-        tool = (old if is_old else new)[name]
-        return terms(tool.get("description")), frozenset(Parameter.of(tool.input_schema).children)
+    def __init__(self, tools: dict[str, Tool]) -> None:
+        self.texts = {name: terms(tool.get("description")) for name, tool in tools.items()}
+        self.inputs = {name: Parameter.of(tool.input_schema) for name, tool in tools.items()}
+        self.takes = {name: frozenset(inputs.children) for name, inputs in self.inputs.items()}
+        self._signatures = Counter(self.takes.values())
+        self._takers = defaultdict[str, set[str]](set)
+        for name, parameters in self.takes.items():
+            for parameter in parameters:
+                self._takers[parameter].add(name)
 
-    @cache
-    def explanations(name: str, is_old: bool) -> frozenset[str]:
-        return _contents(Parameter.of(input_schema((old if is_old else new)[name])))
+    def topics(self, tool: str) -> Clues:
+        """What both its name and its parameters speak of."""
+        return subjects(tool) & terms(" ".join(self.takes[tool]))
 
-    sides = [(name, side is old) for side in (old, new) for name in side]
-    by_inputs = _Overlap(facts(*side)[1] for side in sides)
-    signatures = Counter((facts(*side)[1], side[1]) for side in sides)
+    def words(self, tool: str) -> Clues:
+        return self.texts[tool] | terms(" ".join([tool, *self.takes[tool]]))
+
+    def has_one_that_takes(self, parameters: Clues, *, exactly: bool) -> bool:
+        if exactly:
+            return self._signatures[parameters] == 1
+        return len(set.intersection(*sorted((self._takers[name] for name in parameters), key=len))) == 1
+
+
+def _tool_scorer(old_tools: dict[str, Tool], new_tools: dict[str, Tool]) -> Callable[[str, str], float]:
+    old, new = _Release(old_tools), _Release(new_tools)
+    in_names = _Overlap(map(terms, [*old_tools, *new_tools]))
+    by_text = _Overlap([*old.texts.values(), *new.texts.values()])
+    by_inputs = _Overlap([*old.takes.values(), *new.takes.values()])
+
+    def keeps_its_parameters(before: str, after: str) -> bool:
+        """A release may change every word of a tool's name and description. It seldom rewrites its parameters too."""
+        takes, now_takes = old.takes[before], new.takes[after]
+        if not takes or not takes <= now_takes:
+            return False
+        if len(takes) == 1 and _contents(old.inputs[before]) != _contents(new.inputs[after]):
+            return False
+        return all(release.has_one_that_takes(takes, exactly=takes == now_takes) for release in (old, new))
 
     def score(before: str, after: str) -> float:
-        (said, takes), (says, now_takes) = facts(before, True), facts(after, False)
-        name, text = _names(in_names, before, after), by_text(said, says)
+        takes, now_takes = old.takes[before], new.takes[after]
+        name, text = _names(in_names, before, after), by_text(old.texts[before], new.texts[after])
         inputs = by_inputs(takes, now_takes) if takes or now_takes else 0.5
-        # A release may change every word of a tool's name and description. It seldom rewrites its parameters too.
-        is_unique = takes == now_takes and signatures[takes, True] == signatures[takes, False] == 1
-        if is_unique and takes and (len(takes) > 1 or explanations(before, True) == explanations(after, False)):
-            inputs += 0.35
-        return 0.45 * name + 0.45 * text + 0.35 * inputs
+        if keeps_its_parameters(before, after):
+            inputs = 1.35
+        likeness = 0.45 * name + 0.45 * text + 0.35 * inputs
+        if not _PERHAPS <= likeness < _PLAIN:
+            return likeness
+        # `list_order_refunds(order_id)` is about something of which `list_refunds` says nothing.
+        strangers = old.topics(before) - new.words(after), new.topics(after) - old.words(before)
+        if all(strangers):  # such as `delete_milestone` and `delete_branch`
+            return _doubted(likeness)
+        return _PERHAPS if any(strangers) else likeness
 
     return score
+
+
+def _doubted(likeness: float) -> float:
+    """What would be a rename is only worth a mention, and what would be a mention is not."""
+    return _PERHAPS if likeness >= _SURE else 0.0
 
 
 def _opposed(old: str, new: str) -> bool:
@@ -175,7 +220,8 @@ def _does_otherwise(old: Tool, new: Tool) -> bool:
     before, after = (Classifier().classify("", tool.name, tool) for tool in (old, new))
     named = {risk_of(tool.name) for tool in (old, new)}
     by_hints = before.basis == after.basis == "hint" and (before.risk == "read") != (after.risk == "read")
-    same_subject = subjects(old.name) == subjects(new.name)
+    fewer, more = sorted((subjects(old.name), subjects(new.name)), key=len)
+    same_subject = fewer == more or (bool(fewer) and fewer < more and before.risk != after.risk)
     by_verb = len(named - {"unknown"}) > 1 and ("destructive" in named or same_subject)
     return by_hints or by_verb or _opposed(old.name, new.name)
 
@@ -198,8 +244,6 @@ def _parameter_scorer(old: Parameter, new: Parameter) -> Callable[[str, str], fl
 
     def score(before: str, after: str) -> float:
         gone, came = old.children[before], new.children[after]
-        if gone.types and came.types and not (gone.types | _numbers(gone)) & came.types - {"null"}:
-            return 0.0
         if _opposed(before, after):
             return 0.0
         name = _names(overlap, before, after)
@@ -209,10 +253,14 @@ def _parameter_scorer(old: Parameter, new: Parameter) -> Callable[[str, str], fl
         if not gone.description and not came.description:
             text = 0.5 * (same_form and same_place) + 0.3 * name
         text = max(text, overlap(contents(gone), contents(came)))
-        return 0.45 * name + 0.5 * text + 0.12 * same_place + 0.1 * same_form + 0.2 * (gone.required and came.required)
+        are_required = gone.required and came.required
+        likeness = 0.45 * name + 0.5 * text + 0.12 * same_place + 0.1 * same_form + 0.2 * are_required
+        return _doubted(likeness) if _has_another_type(gone, came) else likeness
 
     return score
 
 
-def _numbers(parameter: Parameter) -> frozenset[str]:
-    return frozenset(("integer", "number")) if parameter.types & {"integer", "number"} else frozenset()
+def _has_another_type(old: Parameter, new: Parameter) -> bool:
+    numbers = frozenset(("integer", "number"))
+    alike = old.types | numbers if old.types & numbers else old.types
+    return bool(old.types and new.types) and alike.isdisjoint(new.types - {"null"})

@@ -116,3 +116,48 @@ def test_old_names_are_found_in_the_projects_own_text(space):
     (space.root / ".claude/settings.json").write_text('{"allow": ["mcp__shop__search"]}')
     changes = space.json("diff", "old.json", "new.json", code=1)["changes"]
     assert [one["places"] for one in changes] == [["AGENTS.md:3", ".claude/settings.json:1"], ["AGENTS.md:3"]]
+
+
+def described(name, description, *parameters):
+    return tool(name, **dict.fromkeys(parameters, TEXT)) | {"description": description}
+
+
+@pytest.mark.parametrize(
+    "old, new, expected",
+    [
+        (
+            described("find_files", "Search a folder for files.", "path", "pattern"),
+            described("start_scan", "Begin a search that streams what it meets.", "path", "pattern", "depth", "case"),
+            "is now `start_scan`",
+        ),
+        (
+            described("list_refunds", "List the refunds of a shop.", "shop", "status", "since"),
+            described("list_order_refunds", "List the refunds for one order.", "shop", "order_id"),
+            "is gone (perhaps renamed to `list_order_refunds`)",
+        ),
+        (
+            described("delete_milestone", "Delete a milestone from a project.", "project", "milestone_id"),
+            described("delete_branch", "Delete a branch, with its history.", "project", "branch_name"),
+            "is gone",
+        ),
+        (
+            described("create_thread_note", "Add a note to a thread of a review.", "review", "thread", "body"),
+            described("get_thread", "Get a thread of a review, with each note.", "review", "thread"),
+            "is gone",
+        ),
+    ],
+)
+def test_a_successor_does_the_same_to_the_same_thing(old, new, expected):
+    assert str(diff([old], [new])[0]) == f"`{old['name']}` {expected}"
+
+
+def test_a_parameter_of_another_type_is_only_perhaps_the_same():
+    change = diff([tool(file_path=TEXT)], [tool(file_paths={"type": "array", "items": TEXT})])[0]
+    assert (change.kind, change.detail) == ("parameter_removed", "perhaps renamed to `file_paths`")
+
+
+def test_one_of_several_equal_successors_is_only_perhaps_it():
+    old = described("get_forum_mods", "Get who moderates a forum.", "forum")
+    new = [described(f"get_forum_{age}_posts", f"Get {age} posts of a forum.", "forum") for age in ("new", "old")]
+    kept = described("get_forum_rules", "Get what a forum allows.", "forum")
+    assert diff([old, kept], [*new, kept])[0].detail == "perhaps renamed to `get_forum_new_posts`"
