@@ -109,12 +109,19 @@ def _rival(facts: Facts, fact: Fact, text: Text, is_held: bool, seen: Collection
         if (mention.key, mention.slot) in facts.known or Text(mention.text).holds(fact.kind, fact.key):
             continue
         is_telling = any(word and word not in FILLERS for word in mention.slot)
-        if mention.slot in fact.slots and (is_telling or not is_held):
+        if mention.slot in fact.slots and (is_telling or not (is_held or _is_another_aside(fact, mention, recorded))):
             return mention.text
         has_a_neighbour = any(_shares_a_side(mention.slot, slot) for slot in fact.slots)
         if fact.leads and not is_held and has_a_neighbour and mention.key not in recorded:
             return mention.text
     return ""
+
+
+def _is_another_aside(fact: Fact, mention: Mention, recorded: set[str]) -> bool:
+    """A bare "in" or "by" comes before any file that a text cites, and before any name that the recordings have too."""
+    if fact.leads or fact.kind not in ("name", "code"):
+        return False
+    return mention.key in recorded or ("/" in fact.key and "/" in mention.key)
 
 
 def _listed_with(fact: Fact, mentions: list[Mention], text: Text) -> set[str]:

@@ -219,3 +219,17 @@ def test_a_write_that_missed_is_not_done_if_the_answer_says_so():
     job = Job("Add mugs and pens.", ([mugs, pens], "Both are in the cart."))
     assert job.verdict([pens, mugs], "Both are in the cart.") == "done"
     assert job.verdict([pens, mugs], "The mugs are in the cart. The pens gave an error.") == "undecided GaveUp"
+
+
+@pytest.mark.parametrize(
+    "answer, state",
+    [
+        ("It tries 7 times. That overrides the default in config/base.yaml.", "done"),
+        ("It tries 7 times. They are counted in src/settings.py.", "done"),
+        ("It tries 5 times. The loop is in src/worker.py.", "failed"),
+    ],
+)
+def test_an_answer_may_cite_another_file(answer, state):
+    calls = [called("search", {}, "config/base.yaml: 3, src/settings.py: 7, src/worker.py")]
+    recorded = "It tries 7 times. config/base.yaml has the default, and the loop is in src/worker.py."
+    assert Job("How often does it try?", (calls, recorded)).outcome(calls, answer).state == state
