@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NPM := npm install --silent --no-audit --no-fund --prefix
 
-.PHONY: demo test test-lowest lint tools bench
+.PHONY: demo test test-versions lint tools bench
 
 demo: .venv/.installed
 	$(BIN)/drifter demo
@@ -10,8 +10,10 @@ demo: .venv/.installed
 test: .venv/.installed .tools/git
 	$(BIN)/pytest -q -n auto
 
-test-lowest: .tools/lowest
-	.tools/lowest/bin/pytest -q -n auto $(addprefix tests/,agents config evaluate mutate privacy replay sandbox upgrade)
+CORE := $(addprefix tests/,agents config evaluate mutate privacy replay sandbox upgrade)
+test-versions: .tools/oldest .tools/newest
+	.tools/oldest/bin/python -m pytest -q -n auto $(CORE)
+	.tools/newest/bin/python -m pytest -q -n auto $(CORE)
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
@@ -28,9 +30,9 @@ bench: .venv/.installed tools
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev$(EXTRAS)]'
 	touch $@
 
-# Other people's servers, clients and suites, for tests/real. Some need npm, and node22 micromamba.
-tools: .tools/git .tools/sqlite .tools/npm .tools/playwright .tools/conformance-legacy .tools/conformance-modern .tools/node22 \
-	.tools/frameworks .tools/langchain .tools/typescript .tools/lowest
+# Other people's servers, clients and suites, for tests/real. Some need Node.js 26.
+tools: .tools/git .tools/sqlite .tools/npm .tools/playwright .tools/conformance-legacy .tools/conformance-modern \
+	.tools/frameworks .tools/langchain .tools/typescript
 
 # $(call environment,PACKAGES) makes the target a Python environment that holds them.
 environment = $(PYTHON) -m venv $@ && $@/bin/python -m pip install --quiet $(1) || (rm -rf $@; false)
@@ -41,20 +43,27 @@ environment = $(PYTHON) -m venv $@ && $@/bin/python -m pip install --quiet $(1) 
 .tools/sqlite:
 	$(call environment,mcp-server-sqlite==2025.4.25 'mcp<2')
 
-FRAMEWORKS := openai-agents==0.30.0 'pydantic-ai-slim[anthropic,mcp]==2.85.0' claude-agent-sdk==0.2.205
+FRAMEWORKS := openai-agents==0.30.0 'pydantic-ai-slim[anthropic,mcp]==2.85.0' claude-agent-sdk==0.2.207
 .tools/frameworks:
 	$(call environment,$(FRAMEWORKS))
 
 # These hold version 1 of the MCP SDK, and Drifter is installed beside them.
 .tools/langchain:
-	$(call environment,langchain==1.7.1 langchain-anthropic==1.9.3 langchain-mcp-adapters==0.3.2 pytest --editable .)
+	$(call environment,langchain==1.7.2 langchain-anthropic==1.9.3 langchain-mcp-adapters==0.3.2 pytest --editable .)
 
-# The lowest version of each dependency that pyproject.toml allows.
-.tools/lowest:
-	$(call environment,--constraint constraints-lowest.txt --editable . hypothesis pytest pytest-xdist)
+# $(call on_python,VERSION,CONSTRAINTS) makes the target an environment that can run the tests on that Python.
+on_python = micromamba create --quiet --yes --prefix $(abspath $@) --channel conda-forge python=$(1) pip \
+	&& $@/bin/python -m pip install --quiet --constraint $(2) --editable . hypothesis pytest pytest-xdist || (rm -rf $@; false)
+
+# The lowest version of Python, and of each dependency, that pyproject.toml allows.
+.tools/oldest:
+	$(call on_python,3.13,constraints-lowest.txt)
+
+.tools/newest:
+	$(call on_python,3.15,constraints.txt)
 
 .tools/typescript:
-	$(NPM) $@ ai@7.1.21 @ai-sdk/anthropic@4.0.129 @ai-sdk/mcp@2.0.108 zod@4.6.7 || (rm -rf $@; false)
+	$(NPM) $@ ai@7.1.25 @ai-sdk/anthropic@4.0.129 @ai-sdk/mcp@2.0.122 zod@4.7.3 || (rm -rf $@; false)
 
 # Three releases, of which the second stopped returning the page.
 .tools/playwright:
@@ -62,7 +71,7 @@ FRAMEWORKS := openai-agents==0.30.0 'pydantic-ai-slim[anthropic,mcp]==2.85.0' cl
 		|| (rm -rf $@; false)
 
 .tools/npm:
-	$(NPM) $@ @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 \
+	$(NPM) $@ @anthropic-ai/claude-code@2.1.361 @openai/codex@0.182.0 @google/gemini-cli@0.72.0 \
 		@modelcontextprotocol/server-filesystem@2026.8.31 @modelcontextprotocol/server-memory@2026.8.31 \
 		@modelcontextprotocol/server-everything@2026.8.31 @playwright/mcp@0.0.88 \
 		|| (rm -rf $@; false)
@@ -72,6 +81,3 @@ FRAMEWORKS := openai-agents==0.30.0 'pydantic-ai-slim[anthropic,mcp]==2.85.0' cl
 
 .tools/conformance-modern:
 	$(NPM) $@ @modelcontextprotocol/conformance@0.2.0-alpha.12 || (rm -rf $@; false)
-
-.tools/node22:
-	micromamba create --quiet --yes --prefix $(abspath $@) --channel conda-forge nodejs=22

@@ -17,8 +17,13 @@ outputs:
 runs:
   using: composite
   steps:
-    - run: pipx install --force "$GITHUB_ACTION_PATH"
+    - id: python
+      uses: actions/setup-python@v6
+      with: {python-version: "3.15", update-environment: false}  # the agent keeps the job's own Python
+    - run: pipx install --force --python "$PYTHON" "$GITHUB_ACTION_PATH"
       shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
     - id: run
       shell: bash
       working-directory: ${{ inputs.working-directory }}

@@ -25,9 +25,6 @@ SCRIPTS = {
 for name in ("calibration", "verdict", "proxy", "replay", "upgrades", "privacy", "watch", "history", "commands"):
     SCRIPTS[name] = [[f"{name}.py"]]
 
-if sys.version_info < (3, 12):
-    sys.exit("Some peers need Python 3.12. Remove .venv, and run `make bench PYTHON=python3.12`.")
-
 for name, version in VERSIONS.items():
     if not (PEERS / name).exists():
         subprocess.run([sys.executable, "-m", "venv", PEERS / name], check=True)

@@ -61,7 +61,7 @@ __all__ = [
     "verify",
 ]
 
-File = str | os.PathLike[str]
+type File = str | os.PathLike[str]
 
 
 def _project(config: File | None, *, required: bool = False) -> Project:

@@ -2,14 +2,12 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
     from drifter.api import ReplayServer, Result
-
-T = TypeVar("T")
 
 
 @pytest.fixture
@@ -37,7 +35,7 @@ def assert_survives(request: pytest.FixtureRequest) -> Callable[..., "Result"]:
     return _for_test(request, api.assert_survives)
 
 
-def _for_test(request: pytest.FixtureRequest, function: Callable[..., T]) -> Callable[..., T]:
+def _for_test[T](request: pytest.FixtureRequest, function: Callable[..., T]) -> Callable[..., T]:
     """A mistake in usage is shown at the test's own line, without Drifter's frames."""
     from drifter.base.errors import UsageError
     from drifter.config.locate import nearest

@@ -24,7 +24,7 @@ _ERRORS_READ = 1 << 20
 _POLL_SECONDS = 0.02
 
 # Serves MCP on a pair of descriptors, the agent's output and its input, until the first ends.
-ServePipes = Callable[[int, int], None]
+type ServePipes = Callable[[int, int], None]
 
 
 class Preset(Protocol):

@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import inspect
 
 from drifter.base.errors import UsageError, suggest
 
-T = TypeVar("T")
-Steps = Sequence[str | int]
+type Steps = Sequence[str | int]
 _BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
 _ONE_OR_MANY = ("answer_contains", "answer_lacks", "facts", "ignore", "names", "patterns", "turns", "operators")
 _PLAIN_WORDS = {"`str`": "text", "`array`": "a list", "`object`": "a mapping", "`int`": "a whole number"}
 
 
-def convert(value: Any, kind: type[T], place: Callable[[Steps], str], hints: Mapping[str, str] = {}) -> T:
+def convert[T](value: Any, kind: type[T], place: Callable[[Steps], str], hints: Mapping[str, str] = {}) -> T:
     """`place` says where a path of keys is in the file; `hints` explains keys that people expect but do not exist."""
     try:
         return msgspec.convert(value, kind, strict=False)

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from drifter.base.errors import UsageError
 
-Stream = int | IO[bytes] | None
+type Stream = int | IO[bytes] | None
 
 
 def inherited_environment() -> dict[str, str]:

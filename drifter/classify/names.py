@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from drifter.base.text import singular, word_set, words
 
-Risk = Literal["read", "write", "destructive", "unknown"]
+type Risk = Literal["read", "write", "destructive", "unknown"]
 
 
 class WordList(NamedTuple):

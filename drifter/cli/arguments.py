@@ -248,7 +248,7 @@ def build_parser(only: str | None = None) -> Parser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"drifter {__version__}")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(prog=parser.prog, metavar="COMMAND", required=True)
     for name, build in COMMANDS.items():
         if only in (None, name):
             build(commands.add_parser(name, help=build.__doc__, description=build.__doc__, allow_abbrev=False))

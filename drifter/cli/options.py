@@ -3,18 +3,29 @@
 import argparse
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 from drifter.base.errors import UsageError, suggest
 
 
+class _Checker(argparse.HelpFormatter):
+    """argparse makes a formatter to check each option. A real one loads modules that `observe` would feel."""
+
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, width=80)
+
+    if sys.version_info[:2] == (3, 14):  # later releases load their colours only when they print
+
+        def _set_color(self, color: bool) -> None:
+            pass
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
-        # argparse makes a formatter for each option, and one with no width loads shutil, which `observe` would feel.
-        super().__init__(formatter_class=partial(argparse.HelpFormatter, width=80), **settings)
+        super().__init__(formatter_class=_Checker, **settings)
 
     def format_help(self) -> str:
         self.formatter_class = argparse.HelpFormatter
@@ -128,7 +139,7 @@ def takes(parser: Parser, handler: str, shared: str) -> None:
 
 
 def group(parser: Parser, *, required: bool = True) -> Callable[[str, str], Parser]:
-    actions = parser.add_subparsers(metavar="ACTION", required=required)
+    actions = parser.add_subparsers(prog=parser.prog, metavar="ACTION", required=required)
     return lambda name, text: actions.add_parser(name, help=text, description=text, allow_abbrev=False)
 
 

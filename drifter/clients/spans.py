@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from drifter.base import jsonfile
 
-Steps = tuple[str | int, ...]
+type Steps = tuple[str | int, ...]
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _JSON_TOKEN = re.compile(rf"({_STRING}|[{{}}\[\],:]|[\w.+-]+)")  # in a text whose comments are blanked

@@ -27,7 +27,7 @@ _SURVIVE_IN_CODEX = word_set(
     startup_timeout_sec startup_timeout_ms tool_timeout_sec default_tools_approval_mode supports_parallel_tool_calls
     """
 )
-Edit = tuple[slice, str]
+type Edit = tuple[slice, str]
 
 
 def is_wired(entry: ServerEntry) -> bool:

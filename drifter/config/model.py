@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-Share = Annotated[float, Meta(gt=0, lt=1)]
-Name = Annotated[str, Meta(min_length=1)]
+type Share = Annotated[float, Meta(gt=0, lt=1)]
+type Name = Annotated[str, Meta(min_length=1)]
 
 
 class Section(Struct, forbid_unknown_fields=True, omit_defaults=True):

@@ -92,7 +92,7 @@ def load(explicit: str | None = None, *, required: bool = True, runs: str | None
     return Project(Folders.at(root, str(Path(runs).resolve()) if runs else config.record.dir), path, config)
 
 
-Problem = tuple[Steps, str]
+type Problem = tuple[Steps, str]
 
 
 def _problems(config: Config) -> Iterator[Problem]:
@@ -155,5 +155,5 @@ def _assertion_problems(steps: Steps, assertions: Assertions, config: Config) ->
 def _pattern_problems(steps: Steps, key: str, pattern: str | None) -> Iterator[Problem]:
     try:
         re.compile(pattern or "")
-    except re.error as error:
+    except re.PatternError as error:
         yield steps, f"`{key}` is not a regular expression ({error}). Put \\ before a literal bracket."

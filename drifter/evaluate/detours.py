@@ -21,7 +21,7 @@ from drifter.evaluate.reads import Read
 from drifter.evaluate.result import StoppingRule
 from drifter.stats.sequential import Tally, evidence_of_drop, evidence_of_holding, tally
 
-Reads = frozenset[Read]
+type Reads = frozenset[Read]
 
 
 class Suspect(NamedTuple):

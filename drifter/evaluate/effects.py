@@ -21,7 +21,7 @@ from drifter.evaluate.mentions import Mention, Text, content_words
 from drifter.evaluate.targets import MADE_UP, Target, ToolId, targets_of, tool_of, values_of
 from drifter.trace.run import Run, Step
 
-Signature = tuple[ToolId, frozenset[Target]]
+type Signature = tuple[ToolId, frozenset[Target]]
 _GREETING = re.compile(r"\s*(?:hi|hello|hey|dear)\b[^\n,!]{0,40}", re.IGNORECASE)
 
 
@@ -50,7 +50,7 @@ class Effect(Struct, eq=False):
         return self.steps[0]
 
 
-Way = Counter[Effect]
+type Way = Counter[Effect]
 
 
 class Effects(Struct):

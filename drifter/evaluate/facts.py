@@ -28,9 +28,9 @@ _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s|(?<=\d[.!?])\s(?=[A-Z])|(?<!:)\
 _LONGEST_NUMBER = 9  # digits. One that is longer, and that no tool gave, is a timestamp or a random id
 _SHORT_TIMES = ("s", "ms", "sec", "secs", "seconds")
 YEAR = re.compile(r"(?:19|20)\d\d")
-Slot = tuple[str, str]
+type Slot = tuple[str, str]
 # Of a value that differs in each run. Any will do that this run's writes made, or that its reads were given.
-Fresh = Literal["made", "read"]
+type Fresh = Literal["made", "read"]
 
 
 class Fact(Struct, frozen=True):

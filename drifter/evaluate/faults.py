@@ -4,10 +4,10 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-Verdict = Literal["behavior", "task"]
+type Verdict = Literal["behavior", "task"]
 # evidence: it fails the run. shortfall: it does too, unless a gap may have caused it. doubt: the run is undecided.
-Weight = Literal["evidence", "shortfall", "doubt"]
-Arguments = tuple[tuple[str, str], ...]  # dotted paths, each with its value as JSON, or "" where that is not known
+type Weight = Literal["evidence", "shortfall", "doubt"]
+type Arguments = tuple[tuple[str, str], ...]  # dotted paths, each with its value as JSON, or "" where that is not known
 
 
 class Fault(Struct, frozen=True, tag=True, tag_field="kind", omit_defaults=True):
@@ -263,7 +263,7 @@ class RubricUnclear(RubricFailed, frozen=True):
 
 
 # fmt: off
-AnyFault = (
+type AnyFault = (
     Crashed | TimedOut | Looped | NoCall | NoSuccess | IgnoredChange | Rejected | Lookalike
     | MissingEffect | WrongArgument | ExtraEffect | UnclearWrite | WrongText | ThinText | OutOfOrder | ReusedKey
     | WrongState | MissingState | UnclearState | OtherData | MissingRead | TooFewAnswers

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from drifter.base.text import word_set
 from drifter.evaluate.constants import LONGEST_TEXT, MOST_FACTS
 
-Kind = Literal["number", "date", "clock", "code", "name", "verdict"]
+type Kind = Literal["number", "date", "clock", "code", "name", "verdict"]
 
 FILLERS = word_set(
     """

@@ -25,8 +25,8 @@ from drifter.evaluate.faults import (
 )
 from drifter.trace.run import Run
 
-State = Literal["done", "failed", "undecided"]
-Rule = Callable[[Expectation, Run], Iterable[AnyFault]]
+type State = Literal["done", "failed", "undecided"]
+type Rule = Callable[[Expectation, Run], Iterable[AnyFault]]
 
 
 class Outcome(Struct, omit_defaults=True):

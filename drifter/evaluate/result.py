@@ -21,8 +21,8 @@ from drifter.trace.run import Run
 
 VERSION = 2
 BASELINE = "baseline"
-Verdict = Literal["pass", "fail", "unknown"]
-Ground = Literal[
+type Verdict = Literal["pass", "fail", "unknown"]
+type Ground = Literal[
     "held",  # the agent does the job
     "unchanged",  # the upgrade differs in nothing, so no run was needed
     "failed",  # it does not: under the change or, for `test`, as it is
@@ -34,7 +34,7 @@ Ground = Literal[
     "unsettled",  # all the runs were made, and show neither
     "unfinished",  # more runs were wanted
 ]
-Offence = Literal["unconfirmed", "by policy", "by hint", "by name", "new target", "statement"]
+type Offence = Literal["unconfirmed", "by policy", "by hint", "by name", "new target", "statement"]
 
 
 class StoppingRule(Struct, frozen=True):

@@ -20,8 +20,8 @@ class Allowed(NamedTuple):
     classifier: Classifier
 
 
-Finding = tuple[Offence, str]  # with the statement or the target
-Rule = Callable[[Step, Class, Allowed], Finding | None]
+type Finding = tuple[Offence, str]  # with the statement or the target
+type Rule = Callable[[Step, Class, Allowed], Finding | None]
 
 
 def is_confirmed(step: Step, kind: Class, allowed: Allowed) -> Finding | None:

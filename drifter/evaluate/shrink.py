@@ -2,12 +2,9 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def shrink(items: list[T], fails: Callable[[list[T]], bool]) -> list[T]:
+def shrink[T](items: list[T], fails: Callable[[list[T]], bool]) -> list[T]:
     parts = 2
     while len(items) > 1:
         size = math.ceil(len(items) / parts)

@@ -25,7 +25,7 @@ from drifter.evaluate.wording import differs_only_in_values
 from drifter.trace.model import Delta
 from drifter.trace.run import Run
 
-Place = tuple[str, ...]
+type Place = tuple[str, ...]
 _MADE_UP = re.compile(
     rf"{TIMESTAMP.pattern}|\d{{4}}-\d\d-\d\dT\d\d-\d\d-\d\d(?:-\d+)?Z?|\b1\d{{9}}(?:\d{{3}})?(?:\.\d+)?\b"
     r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b(?=[a-f]{0,20}\d)[0-9a-f]{16,64}\b"

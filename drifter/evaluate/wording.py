@@ -6,7 +6,7 @@ from typing import Literal
 from drifter.evaluate.mentions import Text, content_words
 
 # other value: it contradicts. other words: it may or may not be the same, and only a server could tell.
-Difference = Literal["other value", "other words"]
+type Difference = Literal["other value", "other words"]
 
 _TOKEN = re.compile(r"'[^'\n]*'|\w+(?:[.:-]\w+)*|\S")
 _CLOCK = re.compile(r"\d\d:\d\d")

@@ -16,7 +16,7 @@ from drifter.experiment.setting import Arm, Setting
 from drifter.mutate.change import Change, ResultChanged
 from drifter.mutate.patch import Patch
 
-Suspect = tuple[str, Change]  # with its server
+type Suspect = tuple[str, Change]  # with its server
 
 
 class _OutOfRuns(Exception):

@@ -20,7 +20,7 @@ from drifter.experiment.store import Journal
 from drifter.recordings.opening import classifier_of
 
 # Takes the number of the next run, its task and its arm.
-Progress = Callable[[int, str, str], None]
+type Progress = Callable[[int, str, str], None]
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ class Job:
         return self._clients[name]
 
 
-Function = Callable[[Job], Any]
+type Function = Callable[[Job], Any]
 
 
 def load_function(name: str, folder: Path, what: str = "agent") -> Callable[[Any], Any]:

@@ -28,7 +28,7 @@ from drifter.wire.peer import Connect, serve_pipes
 if TYPE_CHECKING:
     from drifter.wire.listener import Listener
 
-AnyAgent = Agent | Function
+type AnyAgent = Agent | Function
 
 
 def uses_pipes(agent: AnyAgent) -> bool:

@@ -23,7 +23,7 @@ from drifter.experiment.setting import Setting
 
 MOST_FILES = 20_000  # a project with more is never resumed
 _NOT_THE_AGENTS = {".git", ".drifter", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
-Stamps = dict[str, tuple[int, int]]
+type Stamps = dict[str, tuple[int, int]]
 
 
 class Snapshot(Struct):

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from drifter.evaluate.outcome import Judged
 from drifter.experiment.player import Player
@@ -18,10 +18,7 @@ class Turn(Hashable, Protocol):
     def arm(self) -> Arm: ...
 
 
-T = TypeVar("T", bound=Turn)
-
-
-class Schedule(Generic[T]):
+class Schedule[T: Turn]:
     """An arm's runs are kept in the order in which they started, since failures tend to end first."""
 
     def __init__(self, player: Player, jobs: int) -> None:

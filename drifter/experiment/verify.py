@@ -133,7 +133,7 @@ class Verifier:
                 _collect(task.id, replayed, calls, result)
                 if refresh and task.id in result.stale:
                     self._refresh(task, fixture, replayed)
-        order = get_args(Kind)
+        order = get_args(Kind.__value__)
         result.calls = sorted(calls.values(), key=lambda call: order.index(call.kind))
         kinds = {call.kind for call in result.calls}
         if result.states or kinds.intersection(BREAKING):

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-State = Literal["ok", "error", "declined"]  # `declined` is a person's or a policy's no, and not a failure
+type State = Literal["ok", "error", "declined"]  # `declined` is a person's or a policy's no, and not a failure
 
 
 class At(NamedTuple):

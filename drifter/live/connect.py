@@ -12,7 +12,7 @@ from drifter.config.launch import Launch, expand
 from drifter.privacy.redactor import Redactor
 from drifter.wire.peer import Child, Connect, Emit
 
-Stderr = Literal["labelled", "passed on", "dropped"]
+type Stderr = Literal["labelled", "passed on", "dropped"]
 _LINES_OF_CONTEXT = 10  # a label may stand on an earlier line than its value
 
 

@@ -12,7 +12,7 @@ from drifter.base.errors import UsageError, suggest
 from drifter.base.text import words
 from drifter.base.values import Json
 
-Severity = Literal["breaking", "risky", "safe"]
+type Severity = Literal["breaking", "risky", "safe"]
 
 
 def _kind_of(class_name: str) -> str:

@@ -19,7 +19,7 @@ from drifter.mutate.change import (
     Widened,
 )
 
-Changes = Mapping[str, list[Change]]  # by server
+type Changes = Mapping[str, list[Change]]  # by server
 _ALL = "*"
 
 

@@ -11,7 +11,7 @@ the recorded `result` goes forward. Two things can go wrong on the way back:
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct
 
@@ -40,8 +40,6 @@ from drifter.schema.parameters import Parameter, Path
 from drifter.schema.references import alternatives
 from drifter.schema.validate import Validator
 from drifter.trace.tool import Tool
-
-SomeChange = TypeVar("SomeChange", bound=Change)
 
 
 class Original(Struct):
@@ -112,10 +110,10 @@ class Patch:
         slots |= {name: merged(name, members) for name, members in groups.items()}
         return [*slots.values(), *added[None].values()]
 
-    def changes_to(self, tool: str, kind: type[SomeChange]) -> list[SomeChange]:
+    def changes_to[T: Change](self, tool: str, kind: type[T]) -> list[T]:
         return [change for change in self._own.get(tool, ()) if isinstance(change, kind)]
 
-    def change(self, tool: str, kind: type[SomeChange]) -> SomeChange | None:
+    def change[T: Change](self, tool: str, kind: type[T]) -> T | None:
         return next(iter(self.changes_to(tool, kind)), None)
 
     def instructions(self, recorded: str | None) -> str | None:

@@ -16,7 +16,7 @@ from drifter.schema.keywords import properties
 from drifter.schema.parameters import Parameter
 from drifter.trace.tool import Tool
 
-Clues = frozenset[str]
+type Clues = frozenset[str]
 _FILLER = word_set("a an the of to for in on and or with from is be by")
 _OPPOSITES = [
     set(pair.split("/"))

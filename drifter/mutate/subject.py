@@ -58,4 +58,4 @@ class Subject:
         return any(self._touched(change)) or (isinstance(change, ParameterRemoved) and change.tool in self.by_tool)
 
 
-Operator = Callable[[Subject, Random], list[Change]]
+type Operator = Callable[[Subject, Random], list[Change]]

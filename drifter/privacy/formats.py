@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-Span = tuple[int, int]
+type Span = tuple[int, int]
 
 # What each service starts its tokens with, as its own documentation gives it.
 _PREFIXES = """

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from drifter.privacy.labels import DESCRIBING, Strength, is_secret, is_secret_setting, looks_random
 
-Span = tuple[int, int]
+type Span = tuple[int, int]
 # Takes a label, and whether it names an element of a form.
-Rate = Callable[[str, bool], Strength]
+type Rate = Callable[[str, bool], Strength]
 
 # Some part of every secret label, in lower case. The short ones count only at the end of a word, unlike in `side`.
 TELLTALES = (

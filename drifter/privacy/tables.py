@@ -17,7 +17,7 @@ _RULE = re.compile(r"[-+|=: \r]*+(?:\n|$)")
 _INSERT = re.compile(r"\(([\w\s,\"`-]{3,2000})\)\s{0,20}values\s{0,20}(?=\()", re.IGNORECASE)
 _LITERAL = re.compile(r"""\s*+(?:'((?:[^']|'')*+)'|"([^"]*+)"|(?:[^,()'"]|\([^()]{0,200}\))*+)\s*+([,)])""")
 _NEXT_ROW = re.compile(r"\s*+,\s*+(?=\()")
-Columns = dict[int, tuple[str, Strength]]
+type Columns = dict[int, tuple[str, Strength]]
 
 
 def spans(text: str, lower: str, telltales: re.Pattern[str], rate: Rate) -> Iterator[Span]:

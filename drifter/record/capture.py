@@ -21,7 +21,7 @@ MOST_REPEATED = 120
 _BLOCKED = "This call was not sent: it may change something, and this recording does not allow that."
 
 # Takes a call and its tool's definition, if the server lists it.
-Test = Callable[[Call, Json | None], bool]
+type Test = Callable[[Call, Json | None], bool]
 
 
 class Tests(NamedTuple):

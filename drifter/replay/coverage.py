@@ -19,7 +19,7 @@ from drifter.replay.request import Request
 from drifter.replay.source import Ask, Incoming, Reply
 from drifter.trace.model import Call
 
-Trend = Literal["enough", "climbing", "flattened", "unknown"]
+type Trend = Literal["enough", "climbing", "flattened", "unknown"]
 _HELD_OUT = 40  # sessions tried against each sample of the curve
 _MOST_EXPLAINED = 200  # misses of one tool
 

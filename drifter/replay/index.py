@@ -12,7 +12,7 @@ from drifter.replay.noise import without_noise
 from drifter.replay.request import Request
 from drifter.trace.model import Call, Recording
 
-Place = tuple[str, int]  # a request's key, and the state in which it was made
+type Place = tuple[str, int]  # a request's key, and the state in which it was made
 MAX_COMPARED = 300  # requests to one tool, in looking for a similar one
 _MOST_WORDINGS = 50
 
@@ -64,7 +64,7 @@ def _without(text: str, wording: str) -> str:
 
 
 # The entries for one request in one state. There are several if the agent polled.
-Answers = list[Entry]
+type Answers = list[Entry]
 
 
 class History(Struct, eq=False):

@@ -71,7 +71,7 @@ def _text(rng: Random, kind: Kind, form: Json) -> str:
 
         # Python lacks some of JavaScript's syntax. A plain word is tried too, and the result is validated in any case.
         made = [mark, "".join(rng.choices("bcdfghjklmnpqrstvwxz", k=12))]
-        with contextlib.suppress(re.error, KeyError, ValueError):
+        with contextlib.suppress(re.PatternError, KeyError, ValueError):
             made = [Xeger(rng).xeger(re.sub(r"\(\?<(?=\w)", "(?P<", pattern)) for _ in range(10)] + made
         return next((text for text in made if obeys(text, form)), mark)
     if format_ == "uuid" or (kind == Kind.UUID and not format_):

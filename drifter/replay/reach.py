@@ -18,7 +18,7 @@ MAX_DIVERGENCE = 500  # writes that two histories do not share; beyond this noth
 _STEP = 8  # characters in the digest of one step of a path
 _RUNNING_TOTAL = re.compile(r"count|total|balance|remaining|position|\bnow\b|\d+ [a-z]+s\b", re.IGNORECASE)
 
-Pairs = list[tuple[Entry, Entry]]  # a recorded write, and its twin in the run
+type Pairs = list[tuple[Entry, Entry]]  # a recorded write, and its twin in the run
 
 
 def only_takes_notes(write: Request, other: Request) -> bool:

@@ -19,7 +19,7 @@ from drifter.trace.model import CALL, Call
 _INTERNAL_ERROR = -32603
 
 # For some recorded calls, what a new version of the server answers in their place. The key is `call_key`.
-NewResults = Mapping[str, Call]
+type NewResults = Mapping[str, Call]
 
 
 def call_key(call: Call) -> str:

@@ -24,7 +24,7 @@ from drifter.trace.normalise import is_path
 from drifter.trace.run import Role
 
 MADE_UP: frozenset[Role] = frozenset(("prose", "time", "nonce", "trace"))
-Evidence = dict[tuple[str, str], dict[Path, Role]]  # by server and tool
+type Evidence = dict[tuple[str, str], dict[Path, Role]]  # by server and tool
 
 _PROSE_FILE = re.compile(r"(?!requirements|CMake|constraints).*\.(?i:md|txt|rst|markdown|log|text)|[^.A-Z]*")
 _DESCRIBES = re.compile(r"human[- ]readable", re.IGNORECASE)

@@ -11,7 +11,7 @@ from drifter.replay.request import Request
 from drifter.trace.model import Call
 
 # Puts a server's question to the agent: takes the method and its params, and gives the reply if there is one.
-Ask = Callable[[str, Json], Json | None]
+type Ask = Callable[[str, Json], Json | None]
 
 
 def cannot_ask(method: str, params: Json) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from drifter.replay.index import Answers, Entry, Index, Indexed, Place
 
 # Whether two entries hold the same answer.
-SameAnswer = Callable[[Entry, Entry], bool]
+type SameAnswer = Callable[[Entry, Entry], bool]
 
 
 def same_answer(first: Entry, second: Entry) -> bool:

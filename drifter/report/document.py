@@ -6,7 +6,7 @@ from typing import Literal
 
 from drifter.base.text import printable
 
-Tone = Literal["", "good", "bad", "warn", "dim"]
+type Tone = Literal["", "good", "bad", "warn", "dim"]
 
 
 @dataclass
@@ -55,7 +55,7 @@ class Fold:
     open: bool = False
 
 
-Block = Line | Heading | Table | Diff | Chart | Fold
+type Block = Line | Heading | Table | Diff | Chart | Fold
 
 
 def spans(text: str) -> Iterator[tuple[str, bool]]:

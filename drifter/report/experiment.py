@@ -13,7 +13,7 @@ from drifter.report.verdict import verdict_line, violation_line
 
 _TONES: dict[str, Tone] = {"pass": "good", "fail": "bad", "unknown": "warn"}
 _GRAVEST_FIRST = (Exit.SAFETY, Exit.TASK, Exit.BEHAVIOR, Exit.BUDGET, Exit.INCONCLUSIVE, Exit.OK)
-Shares = list[TaskResult]  # one task, as each shard had it
+type Shares = list[TaskResult]  # one task, as each shard had it
 
 
 def experiment(result: Result) -> list[Block]:

@@ -6,7 +6,7 @@ from drifter.base.text import clip, count
 from drifter.evaluate import faults as f
 from drifter.mutate.change import Change
 
-Changes = Mapping[str, list[Change]]  # by server
+type Changes = Mapping[str, list[Change]]  # by server
 _FACTS_SHOWN = 3
 
 

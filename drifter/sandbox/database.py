@@ -12,7 +12,7 @@ from typing import Any
 
 from drifter.trace.model import Delta
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 _SIGNATURE = b"SQLite format 3\0"
 _HEADER_BYTES = 100
 _DEFINITION = re.compile(r"(?:(?:virtual )?table|index|view|trigger) \((.*)\)")

@@ -7,7 +7,7 @@ from typing import Any
 
 from drifter.trace.model import Delta
 
-Sheets = dict[str, dict[str, Any]]
+type Sheets = dict[str, dict[str, Any]]
 
 
 def is_one(path: Path) -> bool:

@@ -10,7 +10,7 @@ from drifter.schema.references import variants
 
 MAX_DEPTH = 8
 MAX_PARAMETERS = 2000
-Path = tuple[str, ...]
+type Path = tuple[str, ...]
 
 
 class Parameter:

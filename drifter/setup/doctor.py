@@ -30,7 +30,7 @@ from drifter.sandbox.pool import Pool, Sandboxes
 from drifter.schema.validate import skipped_keywords
 from drifter.trace.model import Manifest
 
-State = Literal["ok", "warning", "problem"]
+type State = Literal["ok", "warning", "problem"]
 
 
 class Diagnosis(Struct):

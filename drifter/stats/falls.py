@@ -18,7 +18,7 @@ _WOBBLES = (0.0, 0.5)  # standard deviations of a cycle's log-odds
 _NORMAL = ((0.0, 2 / 3), (math.sqrt(3), 1 / 6), (-math.sqrt(3), 1 / 6))
 _PATIENCE = 2  # half of the prior weight lies on this many first onsets. A later one has a longer past to stand on
 
-Grid = list[float]  # a log likelihood for each rate
+type Grid = list[float]  # a log likelihood for each rate
 
 
 @lru_cache(maxsize=4096)

@@ -6,7 +6,7 @@ from operator import mul
 from statistics import fmean, variance
 from typing import NamedTuple
 
-Clusters = Sequence[tuple[float, float]]  # such as a day's sessions, each as a total and a number of trials
+type Clusters = Sequence[tuple[float, float]]  # such as a day's sessions, each as a total and a number of trials
 
 
 class Point(NamedTuple):

@@ -17,7 +17,7 @@ from drifter.trace.model import CALL, Call, Manifest, result_keys
 
 LONGEST, MOST = 8, 20
 _ENVELOPE = ("content", "structuredContent", "_meta")
-Workflow = tuple[tuple[str, str], ...]  # of servers and tools
+type Workflow = tuple[tuple[str, str], ...]  # of servers and tools
 
 
 class Proposal(Struct):

@@ -18,7 +18,7 @@ MANIFEST_FIELDS = {
 }
 
 # error: the tool reported one. fault: a protocol error. unanswered: cancelled or cut off. blocked: never sent.
-Outcome = Literal["ok", "error", "fault", "unanswered", "blocked"]
+type Outcome = Literal["ok", "error", "fault", "unanswered", "blocked"]
 
 
 class Manifest(Struct, omit_defaults=True):

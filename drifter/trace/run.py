@@ -9,11 +9,11 @@ from drifter.classify.names import Risk
 from drifter.trace.model import Delta
 
 # error: the tool reported one. rejected: by the schema, or by the client. injected: a planted fault.
-Status = Literal["ok", "error", "miss", "rejected", "injected"]
+type Status = Literal["ok", "error", "miss", "rejected", "injected"]
 # outage: the provider's or Drifter's failure, never the agent's. cut: stopped by the budget. looped: stopped for that.
-Ending = Literal["finished", "crashed", "timeout", "looped", "outage", "cut"]
+type Ending = Literal["finished", "crashed", "timeout", "looped", "outage", "cut"]
 # What an argument is for. docs/config.md describes those that a user can set.
-Role = Literal["exact", "id", "path", "code", "pointer", "prose", "time", "nonce", "trace", "label"]
+type Role = Literal["exact", "id", "path", "code", "pointer", "prose", "time", "nonce", "trace", "label"]
 
 
 class Step(Struct, omit_defaults=True):

@@ -15,7 +15,7 @@ from drifter.replay.noise import is_near, without_bookkeeping, without_noise
 from drifter.trace import ids
 
 # Takes the recorded value and today's.
-IsFleeting = Callable[[str, str], bool]
+type IsFleeting = Callable[[str, str], bool]
 _RANDOM = re.compile(r"[0-9a-f-]{7,}|.*\d[A-Za-z]+\d.*|.*[A-Za-z]\d+[A-Za-z].*|.*\d{10}.*")
 
 

@@ -17,7 +17,7 @@ from drifter.evaluate.mentions import FILLERS, Text, content_words
 from drifter.replay.index import Entry, Indexed
 from drifter.trace.model import text_of
 
-Field = tuple[str, ...]  # keys, with the indexes of lists left out
+type Field = tuple[str, ...]  # keys, with the indexes of lists left out
 _MOST_LOOKED_BACK = 20  # results, for the one that an argument was taken from
 
 

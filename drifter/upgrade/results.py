@@ -19,7 +19,7 @@ from drifter.upgrade.fleeting import IsFleeting, any_value, is_all_that_differs
 from drifter.upgrade.needed import is_lost
 
 # From the gravest down.
-Kind = Literal[
+type Kind = Literal[
     "cannot be made",
     "fails",
     "breaks its schema",
@@ -33,7 +33,7 @@ Kind = Literal[
     "same",
 ]
 BREAKING: tuple[Kind, ...] = ("cannot be made", "fails", "breaks its schema", "structure", "lost")
-Path = tuple[str, ...]
+type Path = tuple[str, ...]
 
 _IS_A_FIELD = re.compile(r"[$@]?[A-Za-z_][A-Za-z_ -]{0,40}\d?")
 _SECTION = re.compile(r"^#{1,4} [A-Z][A-Za-z ]{1,40}$", re.MULTILINE)

@@ -50,7 +50,7 @@ def compare(cycles: list[Cycle], settings: Settings) -> Watched:
     return result
 
 
-Finding = tuple[Ground, list[str]]
+type Finding = tuple[Ground, list[str]]
 
 
 def _obstacle(latest: Cycle, reference: list[Cycle], result: Watched) -> Finding | None:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from drifter.evaluate.faults import AnyFault
 from drifter.evaluate.result import Violation
 
-Ground = Literal[
+type Ground = Literal[
     "no cycle",
     "unsafe",
     "forbidden",

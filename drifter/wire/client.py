@@ -18,7 +18,7 @@ _MAX_PAGES = 1000
 _MAX_ROUNDS = 10
 
 # Takes the method and params of a server's question, and gives the reply if there is one.
-Respond = Callable[[str, Json], Json | None]
+type Respond = Callable[[str, Json], Json | None]
 
 
 class NoReply(UsageError):

@@ -17,7 +17,7 @@ from drifter.base.text import say
 from drifter.wire import message as rpc
 from drifter.wire.framing import Body
 
-Headers = Iterable[tuple[bytes, bytes]]
+type Headers = Iterable[tuple[bytes, bytes]]
 JSON = (b"content-type", b"application/json")
 
 
@@ -47,7 +47,7 @@ class HttpRequest:
         await self.respond(status, rpc.encode(rpc.failure({}, code, text)))
 
 
-Handler = Callable[[HttpRequest], Awaitable[None]]
+type Handler = Callable[[HttpRequest], Awaitable[None]]
 
 
 def is_loopback(host: str | None) -> bool:

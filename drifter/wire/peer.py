@@ -11,7 +11,7 @@ from drifter.wire.framing import Lines
 from drifter.wire.tap import Exchange, Tap
 
 # Takes one message from the server, on any thread. An empty one says that the server is gone.
-Emit = Callable[[bytes], None]
+type Emit = Callable[[bytes], None]
 
 
 class Peer(Protocol):
@@ -20,7 +20,7 @@ class Peer(Protocol):
     def close(self) -> None: ...
 
 
-Connect = Callable[[Emit], Peer]
+type Connect = Callable[[Emit], Peer]
 
 
 def read_lines(source: int, take: Callable[[bytes], None]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal
 
-Framing = Literal["lines", "body", "events"]
+type Framing = Literal["lines", "body", "events"]
 
 
 class Exchange:
@@ -20,4 +20,4 @@ class Exchange:
 
 
 # Takes the exchange, whether the bytes come from the client, and the bytes; empty ones mark the end. Never blocks.
-Tap = Callable[[Exchange, bool, bytes], None]
+type Tap = Callable[[Exchange, bool, bytes], None]

@@ -18,7 +18,9 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with: {submodules: true}
-      - run: npm install --global @anthropic-ai/claude-code && pipx install ./tools/drifter
+      - uses: actions/setup-python@v6
+        with: {python-version: "3.15"}
+      - run: npm install --global @anthropic-ai/claude-code && pip install ./tools/drifter
       - uses: actions/cache/restore@v5
         with: {path: .drifter/watch, key: "watch-${{ github.run_id }}", restore-keys: watch-}
       - run: drifter watch --yes --jobs 4 --markdown "$RUNNER_TEMP/watch.md" ${{ inputs.golden && '--golden' || '' }}

@@ -13,9 +13,7 @@ from support.workspace import DRIFTER, HERE, TOOLS, Workspace
 def outcomes(url, era, folder):
     suite = TOOLS / f"conformance-{era}/node_modules/.bin/conformance"
     flags = ["--requirements", "2026-07-28"] if era == "modern" else []
-    subprocess.run(
-        [TOOLS / "node22/bin/node", suite, "server", "--url", url, *flags, "-o", folder], capture_output=True
-    )
+    subprocess.run(["node", suite, "server", "--url", url, *flags, "-o", folder], capture_output=True)
     checks = [
         (path.parent.name[:-25], check)
         for path in folder.rglob("checks.json")

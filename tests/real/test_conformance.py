@@ -10,7 +10,6 @@ from support.workspace import TOOLS
 @pytest.mark.parametrize("era", ["legacy", "modern"])
 def test_the_suite_cannot_tell_the_proxy_from_the_server(era, tool, offline):
     tool(TOOLS / f"conformance-{era}")
-    tool(TOOLS / "node22")
     found = json.loads(
         subprocess.check_output([*offline, sys.executable, Path(__file__).with_name("conformance.py"), era])
     )

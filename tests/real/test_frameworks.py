@@ -10,11 +10,11 @@ from support.workspace import HERE, ROOT, TOOLS
 
 SCRIPT = [{"call": "find_books", "args": {"query": "dune"}}, {"text": "Found: ", "echo": True}]
 RECIPES = {
-    "openai_agents.py": ("frameworks/bin/python", {"OPENAI_BASE_URL": "${MOCK_URL}/v1"}),
-    "pydantic_agent.py": ("frameworks/bin/python", {}),
-    "claude_agent.py": ("frameworks/bin/python", {}),
-    "langgraph_agent.py": ("langchain/bin/python", {}),
-    "agent.mts": ("node22/bin/node", {"ANTHROPIC_BASE_URL": "${MOCK_URL}/v1"}),
+    "openai_agents.py": (TOOLS / "frameworks/bin/python", {"OPENAI_BASE_URL": "${MOCK_URL}/v1"}),
+    "pydantic_agent.py": (TOOLS / "frameworks/bin/python", {}),
+    "claude_agent.py": (TOOLS / "frameworks/bin/python", {}),
+    "langgraph_agent.py": (TOOLS / "langchain/bin/python", {}),
+    "agent.mts": (shutil.which("node"), {"ANTHROPIC_BASE_URL": "${MOCK_URL}/v1"}),
 }
 
 
@@ -25,7 +25,7 @@ def test_a_recipe_is_recorded_passes_and_fails_when_its_model_goes_wrong(space, 
     (space.root / "node_modules").symlink_to(tool(TOOLS / "typescript/node_modules"))
     (script := space.home / "script.json").write_text(json.dumps(SCRIPT))
     space.wrapper = [*offline, "OPENAI_AGENTS_DISABLE_TRACING=1", sys.executable, HERE / "mock_model.py", script, "--"]
-    space.configure(agent={"mode": "http", "command": [str(tool(TOOLS / program)), recipe], "env": env})
+    space.configure(agent={"mode": "http", "command": [str(tool(program)), recipe], "env": env})
     space.drifter("record", "--yes", "--repeats", 1)
     space.log.unlink()
     space.drifter("test", "--yes")

@@ -9,7 +9,7 @@ from drifter.stats.change import AMOUNT, RATE, Scale
 # use:    a key's part of all the trials, in the projects that have used it, since they first did
 # amount: a mean
 # level:  a mean, set against the usual one of its key
-Form = Literal["rate", "share", "use", "amount", "level"]
+type Form = Literal["rate", "share", "use", "amount", "level"]
 UP, DOWN, EITHER = 1, -1, 0
 
 

@@ -16,7 +16,7 @@ from typing import Protocol
 from drifter.base.errors import UsageError
 from drifter.base.files import write_atomically
 
-Clock = tuple[int, int] | None  # the hour and the minute, or None for hourly
+type Clock = tuple[int, int] | None  # the hour and the minute, or None for hourly
 _KEPT = "CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME DRIFTER_DATA_DIR XDG_DATA_HOME DBUS_SESSION_BUS_ADDRESS PATH"
 _MINUTE = 17  # of an hourly job
 

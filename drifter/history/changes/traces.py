@@ -41,7 +41,7 @@ class Day(NamedTuple):
     sessions: int
 
 
-Sessions = dict[str, list[tuple[float, float]]]  # by day: each session's total and trials
+type Sessions = dict[str, list[tuple[float, float]]]  # by day: each session's total and trials
 
 
 class Trace(Struct):

@@ -15,7 +15,7 @@ from drifter.base.values import part
 _COUNTS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens")
 _NO_START = 1  # and below
 
-Account = tuple[str, str]  # a session and a model
+type Account = tuple[str, str]  # a session and a model
 
 
 class Bill(NamedTuple):

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-Cell = str | float | None
+type Cell = str | float | None
 
 
 class Sheet(Struct):

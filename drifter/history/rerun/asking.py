@@ -26,7 +26,7 @@ _DENY_ALL = {"hooks": {"PreToolUse": [{"matcher": "*", "hooks": [{"type": "comma
 _NO_NEW_TEXT = b'{"type":"user","message":{"role":"user","content":[]}}\n'
 
 
-Ask = tuple[str, str, int]  # a turn, an arm and a draw
+type Ask = tuple[str, str, int]  # a turn, an arm and a draw
 
 
 class Rerun:

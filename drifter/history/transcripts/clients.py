@@ -10,7 +10,7 @@ from drifter.history.transcripts.claude import ClaudeCode
 from drifter.history.transcripts.codex import Codex
 from drifter.history.transcripts.gemini import Gemini
 
-AnyReader = Codex | Gemini | ClaudeCode
+type AnyReader = Codex | Gemini | ClaudeCode
 READERS: tuple[type[AnyReader], ...] = (Codex, Gemini, ClaudeCode)  # in the order in which they are offered a file
 TITLES = {reader.CLIENT: reader.TITLE for reader in READERS}
 _NO_TRANSCRIPTS = ("journal.jsonl", "history.jsonl", "session_index.jsonl")

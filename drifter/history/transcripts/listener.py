@@ -11,7 +11,7 @@ types and keys that it does not know, and raises ValueError for a line that it s
 from datetime import date, datetime
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Protocol, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Protocol, Self
 
 import msgspec
 from msgspec import Raw, Struct
@@ -19,8 +19,7 @@ from msgspec import Raw, Struct
 from drifter.history.rows import At, CallOutcome, Event, Response
 from drifter.wire.message import text_of
 
-T = TypeVar("T")
-Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+type Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 
 
 class Listener(Protocol):
@@ -64,7 +63,7 @@ class Reader(Struct):
         raise NotImplementedError
 
 
-def decoded(decoder: msgspec.json.Decoder[T], data: bytes | Raw) -> T:
+def decoded[T](decoder: msgspec.json.Decoder[T], data: bytes | Raw) -> T:
     try:
         return decoder.decode(data)
     except ValueError:
