@@ -37,8 +37,9 @@ tools: .tools/git .tools/sqlite .tools/npm .tools/playwright .tools/conformance-
 # $(call environment,PACKAGES) makes the target a Python environment that holds them.
 environment = $(PYTHON) -m venv $@ && $@/bin/python -m pip install --quiet $(1) || (rm -rf $@; false)
 
+# Later releases of GitPython need a newer git than Debian 12 has.
 .tools/git:
-	$(call environment,mcp-server-git==2026.10.19)
+	$(call environment,mcp-server-git==2026.10.19 gitpython==3.2.1)
 
 .tools/sqlite:
 	$(call environment,mcp-server-sqlite==2025.4.25 'mcp<2')
