@@ -34,7 +34,7 @@ from drifter.replay.steps import step_of
 from drifter.sandbox.pool import Pool, Sandboxes
 from drifter.tasks.keep import keep_task
 from drifter.trace import world
-from drifter.trace.model import Manifest, Recording, result_keys, text_of
+from drifter.trace.model import Call, Manifest, Recording, result_keys, text_of
 from drifter.trace.run import Run
 
 DEFAULT_REPEATS = 3
@@ -48,6 +48,7 @@ class Take(Struct):
     fault: AnyFault | None = None  # why it was not kept
     blocked: list[str] = []
     first_error: str = ""
+    errors: dict[str, str] = {}  # by each tool that gave nothing else, the first
     traceback: str = ""
     only_asks: bool = False  # its answer is a question to the user
 
@@ -168,6 +169,7 @@ class Recorder:
         take = Take(len(own), blocked=list(dict.fromkeys(call.name for call in recording.blocked)))
         take.only_asks = (run.answer or "").rstrip(" \n*_").endswith("?") and not self._wrote(capture)
         if not take.blocked:
+            take.errors = _lasting_errors(own)
             take.fault = _flaw(run, recording, take, thorough.redactor) or self._failed_assertion(
                 harness, run, fixture, timeout
             )
@@ -212,7 +214,15 @@ def _flaw(run: Run, recording: Recording, take: Take, redactor: Redactor) -> Any
     if not recording.calls:
         return NoCall()
     if all(call.outcome != "ok" for call in recording.calls):
-        first = recording.calls[0]
-        take.first_error = clip(str((first.result or {}).get("message") or text_of(first.result) or "nothing"), 160)
-        return Errored(first.name)
+        take.first_error = _error_of(recording.calls[0])
+        return Errored(recording.calls[0].name)
     return None
+
+
+def _lasting_errors(calls: list[Call]) -> dict[str, str]:
+    working = {call.name for call in calls if call.outcome == "ok"}
+    return {call.name: _error_of(call) for call in reversed(calls) if call.name not in working}
+
+
+def _error_of(call: Call) -> str:
+    return clip(str((call.result or {}).get("message") or text_of(call.result) or "nothing"), 160)

@@ -20,7 +20,7 @@ from library_server import answer
 print("\\x1b[2Jstarting", os.environ["API_TOKEN"], file=sys.stderr, flush=True)
 for request in (one for one in map(json.loads, sys.stdin) if "id" in one):
     refusal = {"content": [{"type": "text", "text": "no access"}], "isError": True}
-    result = refusal if request["method"] == "tools/call" else answer(request["method"], {})
+    result = refusal if request["method"] == "tools/call" else answer(request["method"], request.get("params"))
     print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
 """
 
@@ -142,6 +142,23 @@ def test_a_recording_in_which_every_call_failed_says_so(space):
     assert not (space.root / "fixtures/lend.yaml").exists()
     assert "`find_books` said: no access" in done.stdout
     assert "drifter: `library` says: \\x1b[2Jstarting [REDACTED]" in done.stderr
+
+
+def test_a_tool_that_gave_only_errors_is_pointed_out(space):
+    one_fails = FAILING.replace('request["method"] == "tools/call"', '"get_book" in str(request)')
+    space.library |= {"command": [*PYTHON, "-c", one_fails, str(HERE)], "env": {"API_TOKEN": "opensesame"}}
+    (space.root / "ours.py").write_text(
+        "def look(job): job.call('find_books', {'query': 'dune'}); job.call('get_book', {'book_id': 'b'}); return 'Hm.'"
+    )
+    space.configure(agent={"function": "ours:look"})
+    told = space.drifter("record", "--yes").stdout
+    assert "`get_book` gave only errors" in told and "no access" in told and "`find_books` gave" not in told
+
+
+def test_an_answer_that_only_asks_is_pointed_out(space):
+    (space.root / "ours.py").write_text("def ask(job): job.call('find_books', {'query': 'dune'}); return 'Which one?'")
+    space.configure(agent={"function": "ours:ask"})
+    assert "only asks the user a question" in space.drifter("record", "--yes").stdout
 
 
 def test_a_path_in_the_prompt_holds_in_another_checkout(space):
