@@ -15,6 +15,7 @@ FORMS = [
     ("3fa9c1e", "9639342"),
     ("3fa9c1e", "397944d"),
     ("3fa9c1e", "cddefcb"),
+    ("3fa9c1e", "db02017"),
     ("cus_NffrFeUfNV2Hib", "cus_FObGtLtmYpdqqc"),
     ("ln_8a24c690", "ln_81240690"),
     ("7c9e6679-7425-40de-944b-e07fc1f90ae7", "2432117a-dc47-4a4b-918f-ac9fefed31d0"),
@@ -65,11 +66,17 @@ def verdict(recorded, now, said):
     return Job(prompt, (filing(recorded), f"Its id is {recorded}.")).judged(run).state
 
 
-@pytest.mark.parametrize("recorded, now", [pair for pair in BOTH_WAYS if "cddefcb" not in pair])
+@pytest.mark.parametrize("recorded, now", BOTH_WAYS)
 def test_the_answer_gives_the_id_that_this_run_made(recorded, now):
     assert verdict(recorded, now, said=now) == "done"
     assert verdict(recorded, now, said=CUSTOMER) == "failed"
     assert verdict(recorded, now, said=now[:-2] + "0f") == "failed"
+
+
+@given(st.lists(st.text("0123456789abcdef", min_size=7, max_size=7), min_size=2, max_size=2, unique=True))
+def test_any_short_hash_stands_for_any_other(hashes):
+    recorded, now = hashes
+    assert verdict(recorded, now, said=now) == "done"
 
 
 def test_an_id_that_was_there_before_the_write_is_data():
