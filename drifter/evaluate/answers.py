@@ -55,13 +55,14 @@ def learn(references: list[Run], prompt: str, written: Collection[str]) -> Answe
     questions = len(_QUESTION.findall(prompt))
     # Where the job is to do something, the answer is a report, and need not state anything in particular.
     at_least = questions if written else max(1, questions)
+    bracketed = {value.key for text, _ in samples for value in text.values if text.is_in_brackets(value)}
 
     def lead(text: Text, mentions: list[Mention]) -> list[Mention]:
         news = [mention for mention in mentions if not done.holds(mention.kind, mention.key)]
         if not _ASKS_WHEN.search(prompt):  # a date then only says when the thing asked about happened
             news = [mention for mention in news if not _is_a_date(mention)] or ([] if written else news)
-        if questions == 1 and _ASKS_HOW_MUCH.search(prompt):
-            news = [mention for mention in news if not _is_an_id(mention, text)] or news
+        if _ASKS_HOW_MUCH.search(prompt):
+            news = _without_the_working(news, text, questions, bracketed)
         return facts.opening(text, news, at_least)
 
     found = facts.learn(
@@ -90,6 +91,19 @@ def _in_any_place(fact: Fact, found: Facts) -> Fact:
     neighbours = {f"{serial[1]}{int(serial[2]) + step:0{len(serial[2])}}" for step in (-1, 1)}
     is_in_a_series = any(other.key in neighbours for other in found.agreed)
     return replace(fact, slots=frozenset()) if is_in_a_series else fact
+
+
+def _without_the_working(news: list[Mention], text: Text, questions: int, bracketed: set[str]) -> list[Mention]:
+    """Beside an amount, ids say what it is made of.
+
+    A second question may ask for them. Then they go only if other facts come first, and a recording has them in
+    brackets.
+    """
+    ids = [mention for mention in news if _is_an_id(mention, text)]
+    if questions != 1:
+        is_asked_for = not questions or any(mention in ids for mention in news[:questions])
+        ids = [] if is_asked_for else [mention for mention in ids if mention.key in bracketed]
+    return [mention for mention in news if mention not in ids] or news
 
 
 def _is_an_id(mention: Mention, text: Text) -> bool:

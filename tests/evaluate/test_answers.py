@@ -233,3 +233,16 @@ def test_an_answer_may_cite_another_file(answer, state):
     calls = [called("search", {}, "config/base.yaml: 3, src/settings.py: 7, src/worker.py")]
     recorded = "It tries 7 times. config/base.yaml has the default, and the loop is in src/worker.py."
     assert Job("How often does it try?", (calls, recorded)).outcome(calls, answer).state == state
+
+
+@pytest.mark.parametrize(
+    "prompt, recorded, state",
+    [
+        ("Who owes the most, and how much?", "Cedar Freight owes 3740{}INV-1004 and INV-1005{}", "done"),
+        ("Which are overdue, and how much?", "They are{}INV-1004 and INV-1005{} Cedar Freight owes 3740.", "failed"),
+    ],
+)
+def test_the_ids_behind_an_amount_may_go_unless_they_were_asked_for(prompt, recorded, state):
+    plain, bracketed = recorded.format(": ", "."), recorded.format(" (", ").")
+    job = Job(prompt, (READ, plain), (READ, plain + " That is all."), (READ, bracketed))
+    assert job.outcome(READ, "Cedar Freight owes 3740.").state == state
