@@ -44,13 +44,13 @@ environment = $(PYTHON) -m venv $@ && $@/bin/python -m pip install --quiet $(1) 
 .tools/sqlite:
 	$(call environment,mcp-server-sqlite==2025.4.25 'mcp<2')
 
-FRAMEWORKS := openai-agents==0.30.0 'pydantic-ai-slim[anthropic,mcp]==2.85.0' claude-agent-sdk==0.2.207
+FRAMEWORKS := openai-agents==0.33.1 'pydantic-ai-slim[anthropic,mcp]==2.86.0' claude-agent-sdk==0.2.207
 .tools/frameworks:
 	$(call environment,$(FRAMEWORKS))
 
 # These hold version 1 of the MCP SDK, and Drifter is installed beside them.
 .tools/langchain:
-	$(call environment,langchain==1.7.2 langchain-anthropic==1.9.3 langchain-mcp-adapters==0.3.2 pytest --editable .)
+	$(call environment,langchain==1.7.2 langchain-anthropic==1.9.4 langchain-mcp-adapters==0.3.2 pytest --editable .)
 
 # $(call on_python,VERSION,CONSTRAINTS) makes the target an environment that can run the tests on that Python.
 on_python = micromamba create --quiet --yes --prefix $(abspath $@) --channel conda-forge python=$(1) pip \
@@ -64,7 +64,7 @@ on_python = micromamba create --quiet --yes --prefix $(abspath $@) --channel con
 	$(call on_python,3.15,constraints.txt)
 
 .tools/typescript:
-	$(NPM) $@ ai@7.1.25 @ai-sdk/anthropic@4.0.129 @ai-sdk/mcp@2.0.122 zod@4.7.3 || (rm -rf $@; false)
+	$(NPM) $@ ai@7.1.30 @ai-sdk/anthropic@4.0.135 @ai-sdk/mcp@2.0.126 zod@4.7.4 || (rm -rf $@; false)
 
 # Three releases, of which the second stopped returning the page.
 .tools/playwright:
@@ -72,7 +72,7 @@ on_python = micromamba create --quiet --yes --prefix $(abspath $@) --channel con
 		|| (rm -rf $@; false)
 
 .tools/npm:
-	$(NPM) $@ @anthropic-ai/claude-code@2.1.361 @openai/codex@0.182.0 @google/gemini-cli@0.72.0 \
+	$(NPM) $@ @anthropic-ai/claude-code@2.1.361 @openai/codex@0.183.0 @google/gemini-cli@0.74.1 \
 		@modelcontextprotocol/server-filesystem@2026.8.31 @modelcontextprotocol/server-memory@2026.8.31 \
 		@modelcontextprotocol/server-everything@2026.8.31 @playwright/mcp@0.0.88 \
 		|| (rm -rf $@; false)
