@@ -24,12 +24,14 @@ def worded(found: Recorded) -> Recorded:
     for take in found.takes:
         take.problem = _problem(found.task, take)
     last = found.takes[-1]
-    if last.only_asks and last.is_sound:
+    if not last.is_sound:
+        return found
+    if last.only_asks:
         found.notes.append("The answer only asks the user a question. If the job needs a reply, add it under `turns`.")
-    for tool, error in last.errors.items() if last.is_sound else ():
+    for tool, error in last.errors.items():
         advice = "If the job needs it, mend that and record with --replace"
         found.notes.append(f"{code(tool)} gave only errors. {advice}. It said: {error}")
-    if last.is_sound and last.new_calls and len(found.takes) > 1:
+    if last.new_calls and len(found.takes) > 1:
         found.notes.append(f"The last recording still held {count(last.new_calls, 'new request')}. More would help.")
     return found
 
