@@ -19,18 +19,14 @@ def record_through(command, folder, calls):
     client.close()
 
 
-def serve(command, folder, calls, rounds=5):
+def serve(command, folder, calls):
     """Milliseconds to the first answered call, and for each one after it."""
-    figures = []
-    for _ in range(rounds):
-        client = Connection(command, folder)
-        client.orders(0)
-        ready = time.perf_counter() - client.started
-        figures.append(
-            (ready * 1000, median(client.orders(page) for page in Random(0).sample(range(calls), 100)) * 1000)
-        )
-        client.close()
-    return [median(column) for column in zip(*figures, strict=True)]
+    client = Connection(command, folder)
+    client.orders(0)
+    ready = time.perf_counter() - client.started
+    each = median(client.orders(page) for page in Random(0).sample(range(calls), 100))
+    client.close()
+    return ready * 1000, each * 1000
 
 
 def serving(calls):
@@ -47,7 +43,10 @@ def serving(calls):
             [DRIFTER, "replay-serve", "--fixture", ".drifter/runs"],
             [peer("mcp-cassette"), "serve", "c.json", "--ordering", "none", "--ignore-param", "/params/_meta"],
         )
-        starts, times = zip(*(serve(command, folder, calls) for command in commands), strict=True)
+        # They take turns, so that the machine's moods touch all alike.
+        rounds = [[serve(command, folder, calls) for command in commands] for _ in range(9)]
+        medians = (map(median, zip(*figures, strict=True)) for figures in zip(*rounds, strict=True))
+        starts, times = zip(*medians, strict=True)
         return [f"{calls:,}", *starts, *times]
 
 
