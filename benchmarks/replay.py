@@ -44,9 +44,12 @@ def serving(calls):
             [peer("mcp-cassette"), "serve", "c.json", "--ordering", "none", "--ignore-param", "/params/_meta"],
         )
         # They take turns, so that the machine's moods touch all alike.
-        rounds = [[serve(command, folder, calls) for command in commands] for _ in range(9)]
-        medians = (map(median, zip(*figures, strict=True)) for figures in zip(*rounds, strict=True))
-        starts, times = zip(*medians, strict=True)
+        figures = [[] for _ in commands]
+        for _ in range(9):
+            for own, command in zip(figures, commands, strict=True):
+                own.append(serve(command, folder, calls))
+        starts = [median(start for start, _ in own) for own in figures]
+        times = [median(each for _, each in own) for own in figures]
         return [f"{calls:,}", *starts, *times]
 
 

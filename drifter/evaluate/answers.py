@@ -94,15 +94,15 @@ def _in_any_place(fact: Fact, found: Facts) -> Fact:
 
 
 def _without_the_working(news: list[Mention], text: Text, questions: int, bracketed: set[str]) -> list[Mention]:
-    """Beside an amount, ids say what it is made of.
-
-    A second question may ask for them. Then they go only if other facts come first, and a recording has them in
-    brackets.
-    """
+    """Beside an amount, ids say what it is made of, and need not be repeated."""
+    if not questions:
+        return news
     ids = [mention for mention in news if _is_an_id(mention, text)]
-    if questions != 1:
-        is_asked_for = not questions or any(mention in ids for mention in news[:questions])
-        ids = [] if is_asked_for else [mention for mention in ids if mention.key in bracketed]
+    if questions > 1:
+        # Another question may ask for them. It does if they come first, and does not if a recording brackets them.
+        if any(mention in ids for mention in news[:questions]):
+            return news
+        ids = [mention for mention in ids if mention.key in bracketed]
     return [mention for mention in news if mention not in ids] or news
 
 

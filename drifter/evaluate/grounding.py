@@ -14,7 +14,8 @@ _TERM = re.compile(
 )
 _MEMBER = re.compile(r"""\b(\w{3,40})["']?: ?["']?([a-z][^\n"',]{1,59})""")
 _BEFORE_A_PREDICATE = ("", "is", "are", "was", "were", "been", "now", "still", "currently", "status", "state", "as")
-_COUNTER = re.compile(r"(?![0-9a-f]+$)\D*\d{1,6}")  # such as `INV-1004`, which a sandbox gives again
+# Such as `INV-1004`, which a sandbox gives again. `db02017` has that form, but is a hash.
+_COUNTER = re.compile(r"(?![0-9a-f]+$)\D*\d{1,6}")
 _SURELY_RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])[0-9a-f-]{7,64}|[a-z]{1,8}[_-](?=.*\d)(?=.*[a-z])[0-9a-z]{8,}")
 
 

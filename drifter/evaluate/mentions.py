@@ -50,7 +50,7 @@ _VALUE = re.compile(
     """,
     re.VERBOSE | re.MULTILINE,
 )
-_IS_CODE = re.compile(r"\d|@|_|://|[A-Za-z]{2}\.[A-Za-z]{2}|^[a-f]{7,}$")
+_IS_CODE = re.compile(r"\d|@|_|://|[A-Za-z]{2}\.[A-Za-z]{2}|^[a-f]{7,}$")  # the last is a hash with no digit
 _ANY_NUMBER = re.compile(rf"(?<![A-Za-z0-9_.])(?<![A-Za-z0-9]-)(?:{_DIGITS})")
 _CAPITALISED = re.compile(r"(?<![\w@/.-])[A-ZÀ-ÞΑ-ΩА-Я][\w'&]*+(?:[ -][A-ZÀ-ÞΑ-ΩА-Я][\w'&]*+){0,5}")
 _WORD = re.compile(r"[^\W_]+")

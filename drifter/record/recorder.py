@@ -34,7 +34,7 @@ from drifter.replay.steps import step_of
 from drifter.sandbox.pool import Pool, Sandboxes
 from drifter.tasks.keep import keep_task
 from drifter.trace import world
-from drifter.trace.model import Call, Manifest, Recording, result_keys, text_of
+from drifter.trace.model import Call, Manifest, Recording, error_in, result_keys
 from drifter.trace.run import Run
 
 DEFAULT_REPEATS = 3
@@ -48,7 +48,7 @@ class Take(Struct):
     fault: AnyFault | None = None  # why it was not kept
     blocked: list[str] = []
     first_error: str = ""
-    errors: dict[str, str] = {}  # by each tool that gave nothing else, the first
+    errors: dict[str, str] = {}  # the first error of each tool that gave only errors
     traceback: str = ""
     only_asks: bool = False  # its answer is a question to the user
 
@@ -221,8 +221,9 @@ def _flaw(run: Run, recording: Recording, take: Take, redactor: Redactor) -> Any
 
 def _lasting_errors(calls: list[Call]) -> dict[str, str]:
     working = {call.name for call in calls if call.outcome == "ok"}
-    return {call.name: _error_of(call) for call in reversed(calls) if call.name not in working}
+    latest_first = reversed(calls)  # so that each tool is left with its first error
+    return {call.name: _error_of(call) for call in latest_first if call.name not in working}
 
 
 def _error_of(call: Call) -> str:
-    return clip(str((call.result or {}).get("message") or text_of(call.result) or "nothing"), 160)
+    return clip(error_in(call.result) or "nothing", 160)

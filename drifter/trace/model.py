@@ -109,6 +109,11 @@ def text_result(text: str, *, error: bool = False) -> Json:
     return {"content": [{"type": "text", "text": text}]} | ({"isError": True} if error else {})
 
 
+def error_in(result: Json | None) -> str:
+    """What a failed call said: the protocol's message, or else the tool's own text."""
+    return str(dig(result, "message") or text_of(result))
+
+
 def text_of(result: Json | None) -> str:
     """All that a result, or a protocol error, says in words or as structured content."""
     if result is None:

@@ -14,7 +14,7 @@ from drifter.base.text import clip
 from drifter.base.values import Json, dig, type_of
 from drifter.evaluate.facts import Fact
 from drifter.schema.validate import Validator
-from drifter.trace.model import Call, text_of
+from drifter.trace.model import Call, error_in, text_of
 from drifter.upgrade.fleeting import IsFleeting, any_value, is_all_that_differs
 from drifter.upgrade.needed import is_lost
 
@@ -67,7 +67,7 @@ def compare(
     is_the_same = recorded.result == now.result
     tells_of_an_error = not is_the_same and _reads_as_an_error(now.result) and not _reads_as_an_error(recorded.result)
     if now.outcome != "ok" or tells_of_an_error:
-        return Difference("fails", [clip(str(dig(now.result, "message") or text_of(now.result)), 200)])
+        return Difference("fails", [clip(error_in(now.result), 200)])
     if problem := _against_its_schema(now.result or {}, output_schema):
         return Difference("breaks its schema", [problem])
     if is_the_same:
